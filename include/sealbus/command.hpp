@@ -1,0 +1,72 @@
+#pragma once
+
+#include <fcntl.h>
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sealbus/message.hpp"
+
+namespace sealbus {
+
+/// A path argument, and the folder that policy confines it to.
+struct PathGrant {
+  std::string argument;  ///< Such as "path" or "files[2].name".
+  std::string path;      ///< As the caller wrote it.
+  std::string root;
+
+  bool operator==(const PathGrant&) const = default;
+};
+
+/// Owns a file descriptor.
+class File {
+ public:
+  explicit File(int descriptor) : descriptor_(descriptor) {}
+  File(File&& other) noexcept;
+  File& operator=(File&&) = delete;
+  ~File();
+
+  [[nodiscard]] int descriptor() const { return descriptor_; }
+  [[nodiscard]] std::string read() const;
+  void write(std::string_view bytes) const;
+
+ private:
+  int descriptor_;
+};
+
+/// A system_command that policy allowed, as its executor sees it.
+struct Command : Message {
+  /// A JSON object: the payload, with each {"$ref": ID} replaced by that message's verified text.
+  std::string arguments;
+  std::vector<PathGrant> paths;
+
+  /// Opens a path argument. The kernel keeps the whole walk beneath the granted root, so no link or rename
+  /// can lead out of it. Throws `path_escape` if one would.
+  [[nodiscard]] File open(std::string_view argument, int flags = O_RDONLY, mode_t mode = 0644) const;
+  /// For tools that open paths themselves: throws `path_escape` if a link leads one out of its root now.
+  void check_paths() const;
+};
+
+/// Returns the result's payload. What it throws reaches the caller as a failed result.
+using ToolHandler = std::function<std::string(const Command&)>;
+
+/// Where one of a command's tags entered the bus.
+struct TagOrigin {
+  std::string tag;
+  Id message = Id::none;
+  std::string sender;
+  std::string source;
+};
+
+/// A command that waits for a person.
+struct Hold {
+  Command command;
+  std::string reason;
+  std::string rule;
+  Time expires;
+  std::vector<TagOrigin> origins;
+};
+
+}  // namespace sealbus

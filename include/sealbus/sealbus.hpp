@@ -1,0 +1,4 @@
+#pragma once
+
+#include "sealbus/client.hpp"
+#include "sealbus/prompt.hpp"

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+
+#include "sealbus/message.hpp"
+
+// Every bound in one place. docs/limits.md repeats those that users can meet.
+namespace sealbus::limits {
+
+inline constexpr std::size_t kib = 1024;
+inline constexpr std::size_t mib = 1024 * kib;
+
+// Envelopes
+inline constexpr std::size_t payload_bytes = 16 * mib;
+inline constexpr std::size_t attached_bytes = 16 * mib;
+inline constexpr std::size_t header_bytes = 32 * kib;
+inline constexpr std::size_t frame_bytes = payload_bytes + mib;
+inline constexpr std::size_t tree_leaves = 1000;
+inline constexpr std::size_t parents = 256;
+inline constexpr std::size_t attachments = 64;
+inline constexpr std::size_t declared_tags = 32;
+inline constexpr std::size_t name_bytes = 64;
+inline constexpr std::size_t topic_bytes = 255;
+inline constexpr std::size_t source_bytes = 8 * kib;
+inline constexpr std::size_t idempotency_key_bytes = 255;
+
+// Policy and arguments
+inline constexpr std::size_t policy_bytes = 8 * mib;
+inline constexpr std::size_t scope_bytes = 64 * kib;
+inline constexpr std::size_t json_depth = 32;
+inline constexpr std::size_t path_bytes = 4095;
+inline constexpr std::size_t session_depth = 8;
+inline constexpr Duration longest_duration = std::chrono::hours(24 * 365 * 100);
+
+// Delivery
+inline constexpr std::size_t subscriptions_per_connection = 1024;
+inline constexpr std::size_t awaited_per_connection = 65536;
+inline constexpr std::size_t credit_messages = 16384;
+inline constexpr std::size_t credit_bytes = 8 * mib;
+inline constexpr std::size_t unacknowledged_runs = 100'000;
+inline constexpr std::size_t unsent_frames = 4 * credit_messages;
+inline constexpr std::size_t free_disk_bytes = 256 * mib;
+
+// Liveness
+inline constexpr Duration ping_interval = std::chrono::seconds(5);
+inline constexpr Duration silence = std::chrono::seconds(20);
+/// How long a client that lost its connection keeps the messages and commands that it was handed.
+inline constexpr Duration reconnect_grace = std::chrono::seconds(3);
+
+}  // namespace sealbus::limits

@@ -1,0 +1,58 @@
+#include "base/names.hpp"
+
+#include <algorithm>
+
+#include "base/limits.hpp"
+#include "base/text.hpp"
+
+namespace sealbus {
+namespace {
+
+bool starts_name(char c) {
+  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_';
+}
+
+bool is_word(std::string_view word) {
+  return !word.empty() && std::ranges::none_of(word, [](unsigned char c) {
+    return c <= ' ' || c == 0x7f || c == '*' || c == '>';
+  });
+}
+
+bool is_dotted(std::string_view rest, bool wildcards) {
+  if (rest.empty() || rest.size() > limits::topic_bytes || rest.back() == '.' || !is_utf8(rest)) return false;
+  while (!rest.empty()) {
+    const auto word = take_word(rest);
+    const bool wildcard = word == "*" || (word == ">" && rest.empty());
+    if (wildcard ? !wildcards : !is_word(word)) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+std::string_view take_word(std::string_view& rest) {
+  const auto word = rest.substr(0, rest.find('.'));
+  rest.remove_prefix(std::min(rest.size(), word.size() + 1));
+  return word;
+}
+
+bool is_name(std::string_view text) {
+  return !text.empty() && text.size() <= limits::name_bytes && starts_name(text.front()) &&
+         std::ranges::all_of(text, [](char c) { return starts_name(c) || c == '-' || c == '.'; }) &&
+         text.back() != '.' && text.find("..") == std::string_view::npos;
+}
+
+bool is_topic(std::string_view text) { return is_dotted(text, false); }
+bool is_pattern(std::string_view text) { return is_dotted(text, true); }
+
+bool covers(std::string_view pattern, std::string_view narrower) {
+  while (!pattern.empty() && !narrower.empty()) {
+    const auto wide = take_word(pattern);
+    const auto narrow = take_word(narrower);
+    if (wide == ">") return true;
+    if (narrow == ">" || (wide != "*" && wide != narrow)) return false;
+  }
+  return pattern.empty() && narrower.empty();
+}
+
+}  // namespace sealbus

@@ -1,0 +1,21 @@
+find_package(doctest REQUIRED)
+
+# Tests spend their time in the product, so optimising them would only slow the build.
+add_compile_options(-O0)
+add_compile_definitions(DOCTEST_CONFIG_SUPER_FAST_ASSERTS SEALBUS_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+                        SEALBUS_BUILD_DIR="${PROJECT_BINARY_DIR}")
+
+add_library(test_main OBJECT main.cpp)
+target_link_libraries(test_main PUBLIC doctest::doctest)
+target_include_directories(test_main PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+
+# sealbus_suite(NAME DEPENDENCY...) builds the folder NAME as the program test_NAME.
+function(sealbus_suite name)
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  add_executable(test_${name} ${sources})
+  target_link_libraries(test_${name} PRIVATE test_main ${ARGN})
+  add_test(NAME ${name} COMMAND test_${name})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600)
+endfunction()
+
+sealbus_suite(policy sealbus_policy)
