@@ -29,6 +29,15 @@ inline constexpr std::size_t idempotency_key_bytes = 255;
 inline constexpr std::size_t policy_bytes = 8 * mib;
 inline constexpr std::size_t scope_bytes = 64 * kib;
 inline constexpr std::size_t json_depth = 32;
+inline constexpr std::size_t json_values = 250'000;
+inline constexpr std::size_t key_parts = 32;
+inline constexpr std::size_t rule_depth = 12;
+inline constexpr std::size_t scope_rules = 512;
+inline constexpr std::size_t scope_patterns = 16;
+inline constexpr std::size_t scope_pattern_bytes = 128 * kib;
+/// Comparisons and regular expression steps that sessions' scopes may spend on one command.
+inline constexpr std::size_t scope_steps = 4'000'000;
+inline constexpr std::size_t path_grant_bytes = 512 * kib;
 inline constexpr std::size_t path_bytes = 4095;
 inline constexpr std::size_t session_depth = 8;
 inline constexpr Duration longest_duration = std::chrono::hours(24 * 365 * 100);

@@ -43,7 +43,10 @@ enum class Outcome : std::uint8_t {
 struct Decision {
   Outcome outcome = Outcome::allowed;
   /// For `allowed` only the rule and a reason are set. It never quotes an attachment or a session's scope.
+  /// For `held` it holds only text from the policy.
   Denial why;
+  /// Each path with its tightest root. A scope's root could itself be a link, so where a scope tightened it,
+  /// further entries for the same argument give the roots that it must stay beneath.
   std::vector<PathGrant> paths;
   /// The value of the tool's `store_key`, normalised if it is a path. Empty touches the whole store.
   std::string store_key;

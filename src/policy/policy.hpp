@@ -8,16 +8,44 @@
 
 #include "base/tags.hpp"
 #include "base/text.hpp"
+#include "policy/rules/rule.hpp"
 #include "sealbus/message.hpp"
 
 namespace sealbus::policy {
 
 inline constexpr std::string_view default_listen = "tcp://127.0.0.1:7466";
 
+template <typename Entry>
+const Entry* find_in(const TextMap<Entry>& entries, std::string_view name) {
+  const auto found = entries.find(name);
+  return found == entries.end() ? nullptr : &found->second;
+}
+
+inline Tags common(const Tags& left, const Tags& right) { return left.without(left.without(right)); }
+
 enum class Memory : std::uint8_t { agent, session, message };
 
 struct Declassifier {
   Tags tags;
+  Rule fields;
+};
+
+/// What one level, be it the tool, a role or a session, demands of a tool's commands.
+struct Grant {
+  /// Its place in the policy, such as "roles.analyst.tools.read_file".
+  std::string key;
+  std::uint32_t line = 0;
+  Rule args;
+  bool always_asks = false;
+  /// Only in a scope.
+  std::optional<std::uint32_t> max_calls;
+};
+
+/// An entry of `accepts_when`: tags that a command may have if its arguments also pass these rules.
+struct Condition {
+  std::string key;
+  Tags tags;
+  Rule args;
 };
 
 struct Role {
@@ -34,12 +62,21 @@ struct Role {
   bool requires_session = false;
   bool observe = false;
   std::optional<Declassifier> declassify;
+  TextMap<Grant> tools;
 };
 
 struct Tool {
   std::string name;
   Tags taints = {external_tag};
+  Grant rules;
+  Tags accepts;
+  std::vector<Condition> accepts_when;
+  Tags approval_tags;
   std::string store;
+  std::string store_key;
+  std::string source_arg;
+  bool sensitive = false;
+  bool egress = false;
   bool idempotent = false;
   /// One session's calls all go to the same executor.
   bool sticky = false;
@@ -62,6 +99,8 @@ struct Policy {
 struct Scope {
   std::optional<std::uint32_t> max_commands;
   std::optional<std::uint32_t> max_approvals;
+  /// Without it the scope leaves the role's tools as they are.
+  std::optional<TextMap<Grant>> tools;
 
   [[nodiscard]] std::optional<std::uint32_t> max_calls(std::string_view tool) const;
 };

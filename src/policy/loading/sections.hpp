@@ -1,0 +1,28 @@
+#pragma once
+
+#include "policy/loading/setting.hpp"
+#include "policy/policy.hpp"
+
+// A reader for each part of a policy. All go on after a mistake, so that one run reports every one.
+namespace sealbus::policy {
+
+/// Whose rules these are, which decides the keys that they may have and their defaults.
+enum class Level : std::uint8_t { tool, condition, grant, declassifier };
+
+/// Reads a table of named rules, such as `args`, as the rule for an object.
+Rule read_fields(const Setting& table, Level level);
+/// Reads the keys that a tool, a role's grant and a scope's entry have in common.
+Grant read_grant(const Setting& table, Level level);
+
+Tool read_tool(const Setting& table);
+Role read_role(const Setting& table, const TextMap<Tool>& tools);
+
+/// Reports fields that `narrow` names and the tool's rule does not.
+void check_names(const Rule& narrow, const Rule& wide, Report& report);
+/// Also reports what contradicts the tool's rule, or tries to allow more.
+void check_narrows(const Rule& narrow, const Rule& wide, Report& report);
+
+/// Warns of what is valid but probably not meant, or dangerous.
+void add_warnings(const Policy& policy, Report& report);
+
+}  // namespace sealbus::policy
