@@ -55,6 +55,8 @@ std::string_view syntax_advice(std::string_view description) {
     return description.find(word) != std::string_view::npos;
   };
   if (mentions("utf-8")) return "Save the file as UTF-8.";
+  if (mentions(R"(after '\r')")) return "End lines with LF or CRLF, not a lone CR.";
+  if (mentions(R"(\u00A0)")) return "Replace the no-break space with a plain one.";
   if (mentions("escape"))
     return "Put text with backslashes, such as a regular expression, in 'single quotes'.";
   if (mentions("redefine") || mentions("existing"))
