@@ -16,11 +16,12 @@ std::string all_of(const std::vector<Finding>& findings) {
 /// Each case is added to a sound policy, and must give one finding, on its own last line, with those words.
 void check_findings(bool is_error, const std::vector<std::pair<std::string, std::string>>& cases) {
   const std::string sound = "tools.t.args = {path.under = ['/a'], n.max = 5}\ntools.t.taints = ['web']\n";
-  for (const auto& [lines, words] : cases) {
+  for (const auto& row : cases) {
+    const std::string& lines = row.first;
     const auto checked = check_policy(sound + lines);
     INFO(lines.substr(0, 200), " gave ", all_of(checked.findings));
     CHECK((checked.policy == nullptr) == is_error);
-    CHECK(has(all_of(checked.findings), words));
+    CHECK(has(all_of(checked.findings), row.second));
     CHECK(checked.findings.size() == 1);
     for (const auto& finding : checked.findings) {
       CHECK(finding.line == 3 + std::ranges::count(lines, '\n'));
