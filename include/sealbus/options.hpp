@@ -1,9 +1,11 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "sealbus/error.hpp"
 #include "sealbus/message.hpp"
 
 namespace sealbus {
@@ -30,6 +32,8 @@ struct SendOptions {
   std::string traceparent;
   /// For calls: a repeat under the same key gets the first result.
   std::string idempotency_key;
+  /// For calls: told if the command has to wait for a person, with what a timeout would then throw.
+  std::function<void(const Error&)> on_hold;
   /// How long to wait. A request or command that has not been handed over by then never is.
   Duration timeout = std::chrono::seconds(30);
 };
@@ -37,7 +41,8 @@ struct SendOptions {
 struct SubscribeOptions {
   /// Makes the subscription durable, and shares its messages among the role's agents that name this group.
   std::string group;
-  /// The first id to deliver, or `from_start`. By default only new messages. An existing group keeps its place.
+  /// The first id to deliver, or `from_start`. By default only new messages. An existing group keeps its
+  /// place.
   std::optional<Id> from;
   /// Take no more messages than this, and so no more taint.
   std::optional<std::uint64_t> limit;

@@ -74,6 +74,7 @@
   X(denied, not_approver)         \
   X(denied, self_approval)        \
   X(denied, not_held)             \
+  X(denied, policy_changed)       \
   X(denied, approval_rejected)    \
   X(denied, approval_expired)
 

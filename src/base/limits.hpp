@@ -24,10 +24,13 @@ inline constexpr std::size_t name_bytes = 64;
 inline constexpr std::size_t topic_bytes = 255;
 inline constexpr std::size_t source_bytes = 8 * kib;
 inline constexpr std::size_t idempotency_key_bytes = 255;
+inline constexpr std::size_t key_file_bytes = 4 * kib;
 
 // Policy and arguments
 inline constexpr std::size_t policy_bytes = 8 * mib;
 inline constexpr std::size_t scope_bytes = 64 * kib;
+inline constexpr std::size_t order_bytes = 512 * kib;
+inline constexpr std::size_t report_bytes = 64 * mib;
 inline constexpr std::size_t json_depth = 32;
 inline constexpr std::size_t json_values = 250'000;
 inline constexpr std::size_t key_parts = 32;
@@ -40,6 +43,7 @@ inline constexpr std::size_t scope_steps = 4'000'000;
 inline constexpr std::size_t path_grant_bytes = 512 * kib;
 inline constexpr std::size_t path_bytes = 4095;
 inline constexpr std::size_t session_depth = 8;
+inline constexpr std::size_t provenance_hops = 1000;
 inline constexpr Duration longest_duration = std::chrono::hours(24 * 365 * 100);
 
 // Delivery
@@ -49,12 +53,16 @@ inline constexpr std::size_t credit_messages = 16384;
 inline constexpr std::size_t credit_bytes = 8 * mib;
 inline constexpr std::size_t unacknowledged_runs = 100'000;
 inline constexpr std::size_t unsent_frames = 4 * credit_messages;
+inline constexpr std::size_t unread_frames = 64;
 inline constexpr std::size_t free_disk_bytes = 256 * mib;
+inline constexpr std::size_t recorded_refusals_per_minute = 100;
 
 // Liveness
+inline constexpr Duration handshake = std::chrono::seconds(10);
 inline constexpr Duration ping_interval = std::chrono::seconds(5);
 inline constexpr Duration silence = std::chrono::seconds(20);
 /// How long a client that lost its connection keeps the messages and commands that it was handed.
 inline constexpr Duration reconnect_grace = std::chrono::seconds(3);
+inline constexpr Duration restart_grace = std::chrono::seconds(5);
 
 }  // namespace sealbus::limits

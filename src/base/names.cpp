@@ -1,7 +1,10 @@
 #include "base/names.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
+#include "base/codes.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
 
@@ -40,6 +43,16 @@ bool is_name(std::string_view text) {
   return !text.empty() && text.size() <= limits::name_bytes && starts_name(text.front()) &&
          std::ranges::all_of(text, [](char c) { return starts_name(c) || c == '-' || c == '.'; }) &&
          text.back() != '.' && text.find("..") == std::string_view::npos;
+}
+
+void require_agent_name(std::string_view text) {
+  if (!is_name(text)) {
+    throw Error(code::invalid_input(fmt::format("\"{}\" is not a valid name.", printable(text)),
+                                    std::string(name_rule)));
+  }
+  if (text == operator_name || text == broker_name) {
+    throw Error(code::invalid_input(fmt::format("The name {} is reserved.", text), "Name an agent."));
+  }
 }
 
 bool is_topic(std::string_view text) { return is_dotted(text, false); }

@@ -18,6 +18,8 @@ inline constexpr std::string_view topic_rule =
 
 /// For agents, roles, tools, tags, groups and stores. A name is safe as a file name and inside a topic.
 bool is_name(std::string_view text);
+/// Throws `invalid_input` unless an agent may have this name.
+void require_agent_name(std::string_view text);
 bool is_topic(std::string_view text);
 bool is_pattern(std::string_view text);
 

@@ -1,0 +1,45 @@
+#include "wire/digest.hpp"
+
+#include <sodium.h>
+
+#include <initializer_list>
+
+namespace sealbus::wire {
+namespace {
+
+Digest blake2b(std::string_view personal, const void* salt, std::initializer_list<std::string_view> parts) {
+  crypto_generichash_blake2b_state state;
+  Digest digest;
+  crypto_generichash_blake2b_init_salt_personal(&state, nullptr, 0, digest.size(),
+                                                static_cast<const unsigned char*>(salt),
+                                                reinterpret_cast<const unsigned char*>(personal.data()));
+  for (const auto part : parts) {
+    crypto_generichash_blake2b_update(&state, reinterpret_cast<const unsigned char*>(part.data()),
+                                      part.size());
+  }
+  crypto_generichash_blake2b_final(&state, digest.data(), digest.size());
+  return digest;
+}
+
+std::string_view text_of(std::span<const Digest> digests) {
+  return {reinterpret_cast<const char*>(digests.data()), digests.size_bytes()};
+}
+
+}  // namespace
+
+Digest payload_digest(std::string_view body) {
+  return blake2b("sealbus1 payload", body.data(), {payload_of(body)});
+}
+
+Digest message_digest(Id stream, std::uint64_t counter, std::string_view header, const Digest& payload) {
+  const std::array<std::uint64_t, 2> place = {static_cast<std::uint64_t>(stream), counter};
+  return blake2b("sealbus1 message", place.data(), {text_of({&payload, 1}), header});
+}
+
+Digest node_digest(std::span<const Digest> children) {
+  return blake2b("sealbus1 node   ", nullptr, {text_of(children)});
+}
+
+Digest fingerprint(std::string_view bytes) { return blake2b("sealbus1 content", nullptr, {bytes}); }
+
+}  // namespace sealbus::wire
