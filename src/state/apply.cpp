@@ -1,0 +1,142 @@
+#include "state/apply.hpp"
+
+#include <algorithm>
+
+namespace sealbus::state {
+namespace {
+
+void retire(fb::KeyT& key, Time expires) {
+  if (!identity::has_passed(time_at(key.expires), expires)) key.expires = raw(expires);
+}
+
+class Applier {
+ public:
+  Applier(State& state, Id id, Time time) : state_(state), views_(state.views), id_(id), time_(time) {}
+
+  void operator()(const fb::PolicyLoadedT& /*event*/) { views_.policy.edit().id = raw(id_); }
+
+  void operator()(const fb::AgentEnrolledT& event) { views_.agents.edit(event.agent).role = event.role; }
+
+  // Its keys expire rather than being revoked, so what it has already sent is still delivered.
+  void operator()(const fb::AgentRemovedT& event) {
+    auto& agent = views_.agents.edit(event.agent);
+    agent.role.clear();
+    for (const auto key : agent.keys) retire(views_.keys.edit(key), time_);
+  }
+
+  void operator()(const fb::AgentClearedT& event) {
+    auto& agent = views_.agents.edit(event.agent);
+    agent.exposure.clear();
+    agent.sessionless.clear();
+    agent.has_received = false;
+    agent.cleared = raw(id_);
+  }
+
+  void operator()(const fb::KeyAddedT& event) {
+    const auto certificate = wire::unpack(*event.certificate);
+    const auto& public_key = certificate.value().key;
+    const auto id = static_cast<std::uint64_t>(public_key.id());
+    auto& key = views_.keys.edit(id);
+    key.certificate = std::make_unique<fb::CertificateT>(*event.certificate);
+    key.added = raw(time_);
+    key.expires = event.certificate->expires;
+    views_.curve_keys.edit(curve_key_part(public_key.curve)).id = id;
+    views_.agents.edit(event.certificate->name).keys.push_back(id);
+  }
+
+  void operator()(const fb::KeyRetiredT& event) {
+    retire(views_.keys.edit(event.key), time_at(event.expires));
+  }
+  void operator()(const fb::KeyRevokedT& event) { views_.keys.edit(event.key).revoked = true; }
+  void operator()(const fb::StoreClearedT& event) { views_.stores.erase_all(event.store); }
+
+  void operator()(const fb::QueueOpenedT& event) {
+    views_.queues.edit(id_) = {{}, event.role, event.group, event.pattern, event.owner, event.cursor};
+  }
+  void operator()(const fb::QueueClosedT& event) { views_.queues.erase(event.queue); }
+
+  void operator()(const fb::HandedT& event) {
+    expose_receiver(state_, id_, event);
+    state_.indexes.add_handover(event.agent, id_);
+    if (event.queue != 0) lease(views_.queues.edit(event.queue), event);
+    if (event.call != 0) collect_answer(state_, Id{event.call});
+  }
+
+  void operator()(const fb::SettledT& event) { settle(views_.queues.edit(event.queue), event); }
+
+  void operator()(const fb::BuriedT& event) {
+    auto& queue = views_.queues.edit(event.queue);
+    forget(queue, Id{event.message});
+    views_.dead_letters.edit(event.message, event.queue) = {
+        {}, queue.role, queue.group, queue.pattern, event.deliveries, raw(time_)};
+  }
+
+  void operator()(const fb::RevivedT& event) {
+    views_.dead_letters.erase(event.message, event.queue);
+    requeue(views_.queues.edit(event.queue), Id{event.message});
+  }
+
+  void operator()(const fb::SessionOpenedT& event) {
+    auto& session = views_.sessions.edit(event.session);
+    session.opener = event.opener;
+    session.parent = event.parent;
+    session.expires = event.expires;
+    session.max_commands = event.max_commands;
+    session.opened = raw(id_);
+    views_.members.edit(event.session, event.opener);
+  }
+  void operator()(const fb::SessionClosedT& event) { views_.sessions.edit(event.session).closed = true; }
+
+  void operator()(const fb::ApprovedT& event) {
+    auto& call = views_.calls.edit(event.command);
+    call.approval = std::make_unique<fb::ApprovedT>(event);
+    call.stage = fb::Stage::queued;
+  }
+
+  void operator()(const fb::DispatchedT& event) {
+    start_call(state_, event);
+    expose_store(state_, event);
+  }
+  void operator()(const fb::RequeuedT& event) { views_.calls.edit(event.command).stage = fb::Stage::queued; }
+
+ private:
+  State& state_;
+  Views& views_;
+  Id id_;
+  Time time_;
+};
+
+}  // namespace
+
+void apply_event(State& state, Id id, Time time, const fb::EventUnion& event) {
+  Applier apply(state, id, time);
+  // clang-format off
+  switch (event.type) {
+    case fb::Event::PolicyLoaded:  return apply(*event.AsPolicyLoaded());
+    case fb::Event::AgentEnrolled: return apply(*event.AsAgentEnrolled());
+    case fb::Event::AgentRemoved:  return apply(*event.AsAgentRemoved());
+    case fb::Event::AgentCleared:  return apply(*event.AsAgentCleared());
+    case fb::Event::KeyAdded:      return apply(*event.AsKeyAdded());
+    case fb::Event::KeyRetired:    return apply(*event.AsKeyRetired());
+    case fb::Event::KeyRevoked:    return apply(*event.AsKeyRevoked());
+    case fb::Event::StoreCleared:  return apply(*event.AsStoreCleared());
+    case fb::Event::QueueOpened:   return apply(*event.AsQueueOpened());
+    case fb::Event::QueueClosed:   return apply(*event.AsQueueClosed());
+    case fb::Event::Handed:        return apply(*event.AsHanded());
+    case fb::Event::Settled:       return apply(*event.AsSettled());
+    case fb::Event::Buried:        return apply(*event.AsBuried());
+    case fb::Event::Revived:       return apply(*event.AsRevived());
+    case fb::Event::SessionOpened: return apply(*event.AsSessionOpened());
+    case fb::Event::SessionClosed: return apply(*event.AsSessionClosed());
+    case fb::Event::Approved:      return apply(*event.AsApproved());
+    case fb::Event::Dispatched:    return apply(*event.AsDispatched());
+    case fb::Event::Requeued:      return apply(*event.AsRequeued());
+    case fb::Event::Published:  // applied message by message, in State::publish
+    case fb::Event::Refused:
+    case fb::Event::StreamOpened:
+    case fb::Event::NONE:          return;
+  }
+  // clang-format on
+}
+
+}  // namespace sealbus::state

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "state/state.hpp"
+
+// What each event does to the views. Only State calls these.
+namespace sealbus::state {
+
+void apply_event(State& state, Id id, Time time, const fb::EventUnion& event);
+
+// exposure.cpp
+void expose_sender(State& state, const Envelope& envelope, const Ruling& ruling);
+void expose_receiver(State& state, Id handover, const fb::HandedT& handed);
+void expose_store(State& state, const fb::DispatchedT& dispatched);
+
+// calls.cpp
+void advance_calls(State& state, const Envelope& envelope, const Ruling& ruling);
+void start_call(State& state, const fb::DispatchedT& dispatched);
+void collect_answer(State& state, Id call);
+
+// leases.cpp
+void lease(fb::QueueT& queue, const fb::HandedT& handed);
+void settle(fb::QueueT& queue, const fb::SettledT& settled);
+void forget(fb::QueueT& queue, Id message);
+void requeue(fb::QueueT& queue, Id message);
+
+}  // namespace sealbus::state

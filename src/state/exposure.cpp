@@ -1,0 +1,145 @@
+#include "state/exposure.hpp"
+
+#include <algorithm>
+
+#include "state/apply.hpp"
+#include "wire/runs.hpp"
+
+namespace sealbus::state {
+namespace {
+
+bool has(const Exposure& exposure, std::string_view tag) {
+  return std::ranges::any_of(exposure, [&](const auto& mark) { return mark->tag == tag; });
+}
+
+bool has_all(const Exposure& exposure, const Tags& tags) {
+  return std::ranges::all_of(tags, [&](const std::string& tag) { return has(exposure, tag); });
+}
+
+void raise(Exposure& exposure, const Tags& tags, Id message) {
+  for (const auto& tag : tags) {
+    if (!has(exposure, tag))
+      exposure.push_back(std::make_unique<fb::MarkT>(fb::MarkT{{}, tag, raw(message)}));
+  }
+}
+
+/// Every kind of exposure is kept whatever the role's memory, so a change of role forgets nothing.
+/// Rows are edited only if they change, which is rare.
+void expose(Views& views, std::string_view name, Id session, const Tags& tags, Id message) {
+  const auto* agent = views.agents.find(name);
+  if (agent == nullptr) return;
+  if (!has_all(agent->exposure, tags)) raise(views.agents.edit(name).exposure, tags, message);
+  if (session == Id::none) {
+    if (!has_all(agent->sessionless, tags)) raise(views.agents.edit(name).sessionless, tags, message);
+    return;
+  }
+  const auto* known = views.members.find(session, name);
+  if (known != nullptr && known->cleared == agent->cleared && has_all(known->exposure, tags)) return;
+  auto& member = views.members.edit(session, name);
+  if (std::exchange(member.cleared, agent->cleared) != agent->cleared) member.exposure.clear();
+  raise(member.exposure, tags, message);
+}
+
+void add_shares(Views& views, std::string_view agent, Id handover, const wire::Runs& runs, bool withheld) {
+  for (const auto& run : runs) {
+    for (Id first{run.first()}; raw(first) < run.end(); first = entry_after(first)) {
+      const Id tree = entry_of(first);
+      const auto end = std::min(run.end() - raw(tree), ids_per_entry);
+      auto& shares = views.shares.edit(tree, agent).shares;
+      const fb::Share share(raw(handover), leaf_of(first), end, withheld);
+      const bool repeats = !shares.empty() && shares.back().withheld() == withheld &&
+                           shares.back().first() <= share.first() && shares.back().end() >= share.end();
+      if (!repeats) shares.push_back(share);
+    }
+  }
+}
+
+/// Calls visit(id, ruling) for each message whose ruling is not its predecessor's.
+template <typename Visit>
+void for_each_ruling(Log& log, const wire::Runs& runs, Visit visit) {
+  TreePtr tree;
+  const Ruling* previous = nullptr;
+  wire::for_each_id(runs, [&](Id id) {
+    if (!tree || tree->id() != entry_of(id)) {
+      tree = log.tree(id);
+      previous = nullptr;
+    }
+    const Ruling* ruling = &tree->ruling(leaf_of(id));
+    if (std::exchange(previous, ruling) != ruling) visit(id, *ruling);
+  });
+}
+
+/// The key's enclosing folders if it is a path, then the whole store.
+std::vector<std::string_view> keys_above(std::string_view key) {
+  std::vector<std::string_view> above;
+  if (key.empty()) return above;
+  while (key.starts_with('/') && key != "/") {
+    key = key.substr(0, std::max<std::size_t>(key.rfind('/'), 1));
+    above.push_back(key);
+  }
+  above.emplace_back();
+  return above;
+}
+
+void visit_all(const Exposure& exposure, const MarkVisitor& visit) {
+  for (const auto& mark : exposure) visit(*mark);
+}
+
+}  // namespace
+
+void expose_sender(State& state, const Envelope& envelope, const Ruling& ruling) {
+  expose(state.views, envelope.sender, ruling.session, ruling.taint + ruling.shed, envelope.id);
+}
+
+// Attachments raise nothing here: their tags are among those of the message that brought them.
+void expose_receiver(State& state, Id handover, const fb::HandedT& handed) {
+  auto& views = state.views;
+  if (!views.agents.find(handed.agent)->has_received) views.agents.edit(handed.agent).has_received = true;
+  for_each_ruling(state.log, handed.read, [&](Id id, const Ruling& ruling) {
+    expose(views, handed.agent, ruling.session, ruling.all_tags(), id);
+  });
+  for_each_ruling(state.log, handed.withheld,
+                  [&](Id id, const Ruling& ruling) { expose(views, handed.agent, ruling.session, {}, id); });
+  add_shares(views, handed.agent, handover, handed.read, false);
+  add_shares(views, handed.agent, handover, handed.attachments_read, false);
+  add_shares(views, handed.agent, handover, handed.withheld, true);
+  add_shares(views, handed.agent, handover, handed.attachments_withheld, true);
+}
+
+void expose_store(State& state, const fb::DispatchedT& dispatched) {
+  if (dispatched.store.empty()) return;
+  const Id command{dispatched.command};
+  const auto tags = state.log.tree(command)->ruling(leaf_of(command)).all_tags();
+  if (tags.empty()) return;
+  auto& stores = state.views.stores;
+  raise(stores.edit(dispatched.store, dispatched.store_key).here, tags, command);
+  for (const auto key : keys_above(dispatched.store_key)) {
+    raise(stores.edit(dispatched.store, key).below, tags, command);
+  }
+}
+
+void visit_exposure(State& state, std::string_view agent, fb::Memory memory, Id session,
+                    const MarkVisitor& visit) {
+  if (memory == fb::Memory::message) return;
+  const auto& row = *state.views.agents.find(agent);
+  if (memory == fb::Memory::agent || session == Id::none) return visit_all(row.exposure, visit);
+
+  // A child session starts from what its ancestors knew, or opening one would wash the taint off.
+  for (; session != Id::none; session = Id{state.views.sessions.find(session)->parent}) {
+    const auto* member = state.views.members.find(session, agent);
+    if (member != nullptr && member->cleared == row.cleared) visit_all(member->exposure, visit);
+  }
+  visit_all(row.sessionless, visit);
+}
+
+void visit_store(State& state, std::string_view store, std::string_view key, const MarkVisitor& visit) {
+  if (const auto* stored = state.views.stores.find(store, key)) {
+    visit_all(stored->here, visit);
+    visit_all(stored->below, visit);
+  }
+  for (const auto above : keys_above(key)) {
+    if (const auto* stored = state.views.stores.find(store, above)) visit_all(stored->here, visit);
+  }
+}
+
+}  // namespace sealbus::state

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <functional>
+
+#include "state/state.hpp"
+
+namespace sealbus::state {
+
+using MarkVisitor = std::function<void(const fb::MarkT&)>;
+
+/// What can have shaped a message that an agent with this memory sends in this session.
+void visit_exposure(State& state, std::string_view agent, fb::Memory memory, Id session,
+                    const MarkVisitor& visit);
+
+/// What a command that touches this key can read back. An empty key touches the whole store.
+void visit_store(State& state, std::string_view store, std::string_view key, const MarkVisitor& visit);
+
+}  // namespace sealbus::state

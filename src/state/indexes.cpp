@@ -1,0 +1,117 @@
+#include "state/indexes.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace sealbus::state {
+namespace {
+
+/// How the `children` view stores an edge: the key has both entries.
+struct LeafPair {
+  Leaf parent;
+  Leaf child;
+};
+
+}  // namespace
+
+void Indexes::add_tree(const Tree& tree) {
+  const auto& seal = tree.seal();
+  storage_.put(Family::views, key_of(View::sent, seal.sender, tree.id()), {});
+  if (seal.stream != Id::none) {
+    storage_.put(Family::views, key_of(View::receipts, seal.stream, seal.first_counter), key_of(tree.id()));
+  }
+  add_topics(tree);
+  add_edges(tree);
+}
+
+void Indexes::add_topics(const Tree& tree) {
+  std::string lines;
+  // A small sieve drops most repeats; those that get through only cost space.
+  std::array<std::string_view, 256> seen{};
+  std::string_view previous;
+  for (Leaf leaf = 0; leaf < tree.size(); ++leaf) {
+    if (!tree.is_routed(leaf)) continue;
+    const auto topic = tree.header(leaf).subject();
+    if (std::exchange(previous, topic) == topic) continue;
+    if (std::exchange(seen[std::hash<std::string_view>{}(topic) % seen.size()], topic) == topic) continue;
+    lines.append(topic) += '\n';
+  }
+  if (!lines.empty()) storage_.put(Family::views, key_of(View::topics, tree.id()), lines);
+}
+
+void Indexes::add_edges(const Tree& tree) {
+  std::vector<Edge> edges;
+  for (Leaf leaf = 0; leaf < tree.size(); ++leaf) {
+    const auto& ruling = tree.ruling(leaf);
+    if (!ruling.has_true_parents()) continue;
+    const Id child = tree.id() + leaf;
+    const auto header = tree.header(leaf);
+    for (const auto& parent : header.parents()) edges.push_back({Id{parent.id()}, child});
+    for (const auto& attachment : header.attachments()) edges.push_back({Id{attachment.id()}, child});
+    for (const auto& origin : ruling.origins) {
+      if (origin.cause == Cause::store) edges.push_back({origin.message, child});
+    }
+  }
+  const auto parent_tree = [](const Edge& edge) { return entry_of(edge.parent); };
+  if (!std::ranges::is_sorted(edges, {}, parent_tree)) std::ranges::stable_sort(edges, {}, parent_tree);
+
+  std::vector<LeafPair> pairs;
+  for (auto edge = edges.begin(); edge != edges.end(); pairs.clear()) {
+    const Id parents = parent_tree(*edge);
+    for (; edge != edges.end() && parent_tree(*edge) == parents; ++edge) {
+      pairs.push_back({leaf_of(edge->parent), leaf_of(edge->child)});
+    }
+    storage_.put(Family::views, key_of(View::children, parents, tree.id()),
+                 {reinterpret_cast<const char*>(pairs.data()), pairs.size() * sizeof(LeafPair)});
+  }
+}
+
+void Indexes::add_handover(std::string_view agent, Id handover) {
+  storage_.put(Family::views, key_of(View::inbox, agent, handover), {});
+}
+
+std::vector<Edge> Indexes::edges_from(Id tree) {
+  std::vector<Edge> edges;
+  const auto prefix = key_of(View::children, tree);
+  storage_.scan(Family::views, prefix, end_of(prefix), [&](std::string_view key, std::string_view pairs) {
+    for (LeafPair pair{}; !pairs.empty(); pairs.remove_prefix(sizeof pair)) {
+      std::memcpy(&pair, pairs.data(), sizeof pair);
+      edges.push_back({tree + pair.parent, last_id(key) + pair.child});
+    }
+    return true;
+  });
+  return edges;
+}
+
+void Indexes::sent_since(std::string_view agent, Id first, const IdVisitor& visit) {
+  storage_.scan(Family::views, key_of(View::sent, agent, first), end_of(key_of(View::sent, agent)),
+                [&](std::string_view key, std::string_view /*empty*/) { return visit(last_id(key)); });
+}
+
+void Indexes::handovers_before(std::string_view agent, Id end, const IdVisitor& visit) {
+  storage_.scan_back(Family::views, key_of(View::inbox, agent), key_of(View::inbox, agent, end),
+                     [&](std::string_view key, std::string_view /*empty*/) { return visit(last_id(key)); });
+}
+
+void Indexes::topics_since(Id first, const std::function<bool(Id, std::string_view)>& visit) {
+  storage_.scan(Family::views, key_of(View::topics, first), end_of(key_of(View::topics)),
+                [&](std::string_view key, std::string_view topics) { return visit(last_id(key), topics); });
+}
+
+std::optional<Id> Indexes::tree_at(Id stream, std::uint64_t first_counter) {
+  const auto stored = storage_.get(Family::views, key_of(View::receipts, stream, first_counter));
+  return stored ? std::optional(last_id(*stored)) : std::nullopt;
+}
+
+std::optional<Id> Indexes::last_tree_of(Id stream) {
+  std::optional<Id> tree;
+  const auto prefix = key_of(View::receipts, stream);
+  storage_.scan_back(Family::views, prefix, end_of(prefix),
+                     [&](std::string_view /*key*/, std::string_view id) {
+                       tree = last_id(id);
+                       return false;
+                     });
+  return tree;
+}
+
+}  // namespace sealbus::state

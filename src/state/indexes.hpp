@@ -1,0 +1,47 @@
+#pragma once
+
+#include <functional>
+
+#include "state/storage.hpp"
+#include "state/tree.hpp"
+
+namespace sealbus::state {
+
+/// A message that names another as a parent or an attachment, or read what that one wrote to a store.
+struct Edge {
+  Id parent;
+  Id child;
+};
+
+/// Return false to stop.
+using IdVisitor = std::function<bool(Id)>;
+
+/// Ways into the log other than by id. A tree costs a few keys however many messages it has.
+class Indexes {
+ public:
+  explicit Indexes(Storage& storage) : storage_(storage) {}
+
+  void add_tree(const Tree& tree);
+  void add_handover(std::string_view agent, Id handover);
+
+  /// The edges from any message of this tree, by ascending child.
+  std::vector<Edge> edges_from(Id tree);
+  /// The agent's trees from `first` on, oldest first.
+  void sent_since(std::string_view agent, Id first, const IdVisitor& visit);
+  /// The agent's Handed entries before `end`, newest first.
+  void handovers_before(std::string_view agent, Id end, const IdVisitor& visit);
+  /// Trees with routed messages from `first` on, each with its topics, one a line.
+  void topics_since(Id first, const std::function<bool(Id tree, std::string_view topics)>& visit);
+
+  /// The tree that began with this counter.
+  std::optional<Id> tree_at(Id stream, std::uint64_t first_counter);
+  std::optional<Id> last_tree_of(Id stream);
+
+ private:
+  void add_topics(const Tree& tree);
+  void add_edges(const Tree& tree);
+
+  Storage& storage_;
+};
+
+}  // namespace sealbus::state

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "state/cache.hpp"
+#include "state/storage.hpp"
+#include "state/tree.hpp"
+
+namespace sealbus::state {
+
+/// The ordered entries, and the payloads that go with them. Recent ones are served from memory.
+class Log {
+ public:
+  explicit Log(Storage& storage);
+
+  /// The id that the next entry will get.
+  [[nodiscard]] Id next() const { return next_; }
+
+  /// The entry that holds `id`: read it with root<fb::Entry>().
+  std::optional<wire::Buffer> entry(Id id);
+  /// The tree that holds `id`, or null if its entry is something else.
+  TreePtr tree(Id id);
+  std::optional<Logged> message(Id id);
+  Bodies bodies(const Tree& tree);
+
+  Id append(std::string_view entry);
+  TreePtr append_tree(wire::Buffer entry, const wire::Column& bodies);
+
+ private:
+  Storage& storage_;
+  Id next_{ids_per_entry};
+  Cache<TreePtr> trees_;
+  Cache<Bodies> bodies_;
+};
+
+}  // namespace sealbus::state

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <functional>
+
+#include "state/indexes.hpp"
+#include "state/log.hpp"
+#include "state/views.hpp"
+
+namespace sealbus::state {
+
+/// A whole tree whose signature has been verified.
+struct Submission {
+  wire::Seal seal;
+  wire::Column headers;
+  wire::Column bodies;
+  std::span<const Digest> digests;
+};
+
+/// One message of a submission, with the id that it is about to get.
+struct Envelope {
+  Id id;
+  const std::string& sender;
+  wire::Header header;
+  std::string_view payload;
+};
+
+/// Fills in a ruling that starts out as `allowed`.
+using Rule = std::function<void(const Envelope&, Ruling&)>;
+
+enum class Access : std::uint8_t { none, reference, full };
+
+/// All that the broker remembers. Recording an event is the only way to change it.
+class State {
+ public:
+  explicit State(Storage& storage) : log(storage), indexes(storage), views(storage) {}
+
+  /// Appends any event but Published, applies it, and returns its id.
+  Id record(Time now, const fb::EventUnion& event);
+
+  /// Rules on each message and applies the ruling before the next is judged, then appends the tree.
+  TreePtr publish(Time now, const Submission& submission, const Rule& rule);
+
+  /// How much of a message the agent has seen, by sending it or being handed it.
+  Access access(std::string_view agent, const Logged& message);
+  [[nodiscard]] bool is_revoked(identity::KeyId key);
+
+  Log log;
+  Indexes indexes;
+  Views views;
+
+ private:
+  wire::Builder builder_;
+};
+
+/// Wraps an event, such as an fb::HandedT, for `State::record`.
+template <typename Event>
+fb::EventUnion event(Event native) {
+  fb::EventUnion wrapped;
+  wrapped.Set(std::move(native));
+  return wrapped;
+}
+
+}  // namespace sealbus::state

@@ -1,0 +1,27 @@
+#include "state/views.hpp"
+
+namespace sealbus::state {
+
+Views::Views(Storage& storage)
+    : agents(storage, View::agents),
+      keys(storage, View::keys),
+      curve_keys(storage, View::curve_keys),
+      policy(storage, View::policy),
+      sessions(storage, View::sessions),
+      members(storage, View::members),
+      stores(storage, View::stores),
+      shares(storage, View::shares),
+      queues(storage, View::queues),
+      dead_letters(storage, View::dead_letters),
+      calls(storage, View::calls),
+      open_calls(storage, View::open_calls),
+      holds(storage, View::holds),
+      idempotency(storage, View::idempotency) {}
+
+void Views::flush() {
+  [](auto&... tables) { (tables.flush(), ...); }(agents, keys, curve_keys, policy, sessions, members, stores,
+                                                 shares, queues, dead_letters, calls, open_calls, holds,
+                                                 idempotency);
+}
+
+}  // namespace sealbus::state

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <views_generated.h>
+
+#include "base/tags.hpp"
+#include "state/table.hpp"
+
+namespace sealbus::state {
+
+/// Tags, each with the message that first brought it.
+using Exposure = std::vector<std::unique_ptr<fb::MarkT>>;
+
+/// The rows derived from the log. Anyone may read them; only applying an event edits them.
+struct Views {
+  explicit Views(Storage& storage);
+  void flush();
+
+  Table<fb::AgentT> agents;
+  Table<fb::KeyT> keys;
+  Table<fb::PointerT> curve_keys;
+  Table<fb::PointerT> policy;
+  Table<fb::SessionT> sessions;
+  Table<fb::MembershipT> members;
+  Table<fb::StoredT> stores;
+  Table<fb::SharesT> shares;
+  Table<fb::QueueT> queues;
+  Table<fb::DeadLetterT> dead_letters;
+  Table<fb::CallT> calls;
+  /// Commands that have no answer yet.
+  Table<fb::PointerT> open_calls;
+  /// Commands that were held, until their callers collect the answer.
+  Table<fb::PointerT> holds;
+  Table<fb::PointerT> idempotency;
+};
+
+inline std::string_view curve_key_part(const identity::Bytes32& key) {
+  return {reinterpret_cast<const char*>(key.data()), key.size()};
+}
+
+}  // namespace sealbus::state

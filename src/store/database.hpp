@@ -1,0 +1,38 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+
+#include "state/storage.hpp"
+
+namespace sealbus::store {
+
+/// Storage that gathers its writes into one batch.
+class Transaction : public state::Storage {
+ public:
+  [[nodiscard]] virtual std::size_t pending_bytes() const = 0;
+  /// Writes the batch atomically and returns once it is on disk.
+  virtual void commit() = 0;
+};
+
+/// A RocksDB in a directory. Every failure throws `storage_failed`: the broker then exits and recovers.
+class Database {
+ public:
+  enum class Durability : std::uint8_t { synced, scratch };
+
+  explicit Database(const std::filesystem::path& directory, Durability durability = Durability::synced);
+  Database(const Database&) = delete;
+  ~Database();
+
+  /// There is one writer.
+  std::unique_ptr<Transaction> writer();
+  /// What has been committed so far, for any one thread. What it writes goes nowhere.
+  std::unique_ptr<state::Storage> snapshot();
+
+  struct Handles;
+
+ private:
+  std::unique_ptr<Handles> handles_;
+};
+
+}  // namespace sealbus::store

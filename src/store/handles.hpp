@@ -1,0 +1,27 @@
+#pragma once
+
+#include <rocksdb/db.h>
+
+#include "store/database.hpp"
+
+namespace sealbus::store {
+
+struct Database::Handles {
+  Handles(std::filesystem::path path, Durability mode) : directory(std::move(path)), durability(mode) {}
+  ~Handles() {
+    for (auto* family : families) db->DestroyColumnFamilyHandle(family);
+  }
+
+  std::filesystem::path directory;
+  Durability durability;
+  std::unique_ptr<rocksdb::DB> db;
+  /// In the order of state::Family.
+  std::vector<rocksdb::ColumnFamilyHandle*> families;
+
+  [[nodiscard]] rocksdb::ColumnFamilyHandle* operator[](state::Family family) const {
+    return families[static_cast<std::size_t>(family)];
+  }
+  void check(const rocksdb::Status& status) const;
+};
+
+}  // namespace sealbus::store

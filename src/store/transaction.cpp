@@ -1,0 +1,98 @@
+#include <rocksdb/snapshot.h>
+#include <rocksdb/utilities/write_batch_with_index.h>
+
+#include "store/handles.hpp"
+
+namespace sealbus::store {
+namespace {
+
+using state::Family;
+
+class BatchedStorage final : public Transaction {
+ public:
+  BatchedStorage(const Database::Handles& handles, bool frozen)
+      : handles_(handles), batch_(rocksdb::BytewiseComparator(), 0, /*overwrite_key=*/true) {
+    if (frozen) snapshot_.emplace(handles_.db.get());
+  }
+
+  std::optional<std::string> get(Family family, std::string_view key) override {
+    std::string value;
+    const auto status =
+        batch_.GetFromBatchAndDB(handles_.db.get(), read_options(family), handles_[family], key, &value);
+    if (status.IsNotFound()) return std::nullopt;
+    handles_.check(status);
+    return value;
+  }
+
+  void scan(Family family, std::string_view first, std::string_view end,
+            const state::Visitor& visit) override {
+    walk(family, first, end, visit, true);
+  }
+  void scan_back(Family family, std::string_view first, std::string_view end,
+                 const state::Visitor& visit) override {
+    walk(family, first, end, visit, false);
+  }
+
+  void put(Family family, std::string_view key, std::string_view value) override {
+    handles_.check(batch_.Put(handles_[family], key, value));
+  }
+  void erase(Family family, std::string_view key) override {
+    handles_.check(batch_.Delete(handles_[family], key));
+  }
+
+  [[nodiscard]] std::size_t pending_bytes() const override {
+    return batch_.GetWriteBatch()->Count() == 0 ? 0 : batch_.GetDataSize();
+  }
+
+  void commit() override {
+    if (pending_bytes() == 0) return;
+    rocksdb::WriteOptions options;
+    options.sync = handles_.durability == Database::Durability::synced;
+    options.disableWAL = !options.sync;
+    handles_.check(handles_.db->Write(options, batch_.GetWriteBatch()));
+    batch_.Clear();
+  }
+
+ private:
+  rocksdb::ReadOptions read_options(Family family) {
+    rocksdb::ReadOptions options;
+    if (snapshot_) options.snapshot = snapshot_->snapshot();
+    // The log keeps its own cache of trees and payloads.
+    options.fill_cache = family == Family::views;
+    return options;
+  }
+
+  void walk(Family family, std::string_view first, std::string_view end, const state::Visitor& visit,
+            bool forward) {
+    const rocksdb::Slice lower(first);
+    const rocksdb::Slice upper(end);
+    auto options = read_options(family);
+    options.iterate_lower_bound = &lower;
+    options.iterate_upper_bound = &upper;
+    const std::unique_ptr<rocksdb::Iterator> cursor(
+        batch_.NewIteratorWithBase(handles_[family], handles_.db->NewIterator(options, handles_[family])));
+
+    forward ? cursor->Seek(lower) : cursor->SeekForPrev(upper);
+    if (!forward && cursor->Valid() && cursor->key() == upper) cursor->Prev();
+    // The bounds hold only for the database, not for the batch.
+    for (; cursor->Valid(); forward ? cursor->Next() : cursor->Prev()) {
+      const auto key = cursor->key().ToStringView();
+      if (key < first || key >= end || !visit(key, cursor->value().ToStringView())) break;
+    }
+    handles_.check(cursor->status());
+  }
+
+  const Database::Handles& handles_;
+  mutable rocksdb::WriteBatchWithIndex batch_;
+  std::optional<rocksdb::ManagedSnapshot> snapshot_;
+};
+
+}  // namespace
+
+std::unique_ptr<Transaction> Database::writer() { return std::make_unique<BatchedStorage>(*handles_, false); }
+
+std::unique_ptr<state::Storage> Database::snapshot() {
+  return std::make_unique<BatchedStorage>(*handles_, true);
+}
+
+}  // namespace sealbus::store
