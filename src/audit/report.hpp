@@ -1,0 +1,27 @@
+#pragma once
+
+#include <filesystem>
+#include <stop_token>
+#include <string>
+#include <string_view>
+
+#include "policy/policy.hpp"
+#include "state/state.hpp"
+
+namespace sealbus::audit {
+
+/// What a report can see: a snapshot of the broker's state, which no other thread uses.
+struct Archive {
+  state::State& state;
+  const policy::Policy& policy;
+  Time now;
+  /// A folder that a report may create for itself, and must remove.
+  std::filesystem::path scratch;
+  /// The broker is shutting down.
+  std::stop_token stop;
+};
+
+/// Answers an operator's read-only verb, JSON in and out. Throws an Error, also for an unknown verb.
+std::string report(Archive& archive, std::string_view verb, std::string_view arguments);
+
+}  // namespace sealbus::audit

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <set>
+#include <unordered_set>
+
+#include "core/court.hpp"
+#include "identity/key_file.hpp"
+#include "state/leases.hpp"
+#include "wire/frame.hpp"
+
+namespace sealbus::core {
+
+/// One connection, as the transport numbers it.
+enum class LinkId : std::uint32_t {};
+
+/// A connection that has said Hello.
+struct Link {
+  LinkId id{};
+  identity::KeyId key{};
+  std::string agent;
+  Id stream = Id::none;
+  std::uint64_t next_counter = 0;
+  Time last_heard;
+  /// The keys whose certificates it has been sent.
+  std::unordered_set<identity::KeyId> certified;
+  /// The calls whose answers it waits for.
+  std::set<Id> awaited;
+  std::size_t feeds = 0;
+};
+
+/// A frame that may leave once everything recorded before it is on disk.
+struct Outgoing {
+  LinkId link;
+  wire::Buffer frame;
+};
+
+/// What the parts of the core share.
+struct Context : Court {
+  Context(state::State& remembered, identity::KeyFile broker_key)
+      : Court(remembered), broker(std::move(broker_key)) {}
+
+  template <typename Event>
+  Id record(Event event) {
+    return state.record(now, state::event(std::move(event)));
+  }
+
+  state::TreePtr publish(const state::Submission& submission, const state::Rule& rule) {
+    return unrouted.emplace_back(state.publish(now, submission, rule));
+  }
+
+  template <typename Body>
+  std::size_t send(LinkId link, wire::Builder& builder, wire::Offset<Body> body) {
+    return outbox.emplace_back(Outgoing{link, wire::response(builder, body)}).frame.bytes().size();
+  }
+
+  identity::KeyFile broker;
+  std::vector<Outgoing> outbox;
+  /// Published, and not yet shown to subscriptions and executors.
+  std::vector<state::TreePtr> unrouted;
+};
+
+}  // namespace sealbus::core

@@ -1,0 +1,80 @@
+#include "core/control.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/names.hpp"
+
+namespace sealbus::core {
+namespace {
+
+constexpr Verb verbs[] = {
+    {"agent.add", true, add_agent},
+    {"agent.remove", true, remove_agent},
+    {"agent.clear", true, clear_agent},
+    {"key.rotate", true, rotate_key},
+    {"key.revoke", true, revoke_key},
+    {"policy.reload", true, reload_policy},
+    {"dead_letters.retry", true, retry_dead_letter},
+    {"store.clear", true, clear_store},
+    {"status", true, nullptr, status},
+    {"session.open", false, open_session},
+    {"session.close", false, close_session},
+    {"approve", false, approve},
+    {"reject", false, reject},
+    {"redirect", false, redirect},
+    {"holds", false, nullptr, list_holds},
+    {"lookup", false, nullptr, lookup},
+};
+
+constexpr Verb report{"", true};
+
+[[noreturn]] void expected(const char* name, std::string_view what,
+                           std::string_view remedy = "See docs/protocol.md.") {
+  throw Error(code::invalid_input(fmt::format("`{}` must be {}.", name, what), std::string(remedy)));
+}
+
+}  // namespace
+
+const Verb& find_verb(std::string_view name) {
+  const auto* verb = std::ranges::find(verbs, name, &Verb::name);
+  return verb != std::end(verbs) ? *verb : report;
+}
+
+std::string Order::text(const char* name) const {
+  const auto value = arguments.find(name);
+  if (value == arguments.end() || !value->is_string()) expected(name, "a string");
+  return value->get<std::string>();
+}
+
+std::string Order::name(const char* name) const {
+  auto value = text(name);
+  if (!is_name(value)) expected(name, "a valid name", name_rule);
+  return value;
+}
+
+Id Order::message(const char* name) const {
+  const auto parsed = parse_id(text(name));
+  if (!parsed) expected(name, "an id");
+  return *parsed;
+}
+
+std::uint64_t Order::number(const char* name, std::uint64_t most) const {
+  const auto value = arguments.find(name);
+  if (value == arguments.end() || !value->is_number_unsigned() || value->get<std::uint64_t>() > most) {
+    expected(name, fmt::format("a whole number from 0 to {}", most));
+  }
+  return value->get<std::uint64_t>();
+}
+
+Duration Order::duration(const char* name) const {
+  return Duration(number(name, limits::longest_duration.count()));
+}
+
+Id Order::command() const {
+  if (header.parents().size() != 1) expected("parents", "the one command that this is about");
+  return Id{header.parents().front().id()};
+}
+
+}  // namespace sealbus::core

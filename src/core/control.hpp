@@ -1,0 +1,78 @@
+#pragma once
+
+#include <functional>
+#include <nlohmann/json.hpp>
+
+#include "core/cargo.hpp"
+#include "core/switchboard.hpp"
+
+// Control messages: signed requests to the broker itself. docs/protocol.md lists the verbs.
+namespace sealbus::core {
+
+/// The parts of the core that a verb can reach.
+struct Desk {
+  Context& context;
+  Switchboard& switchboard;
+  Topics& topics;
+  Dispatcher& dispatcher;
+};
+
+struct Order {
+  Link& link;
+  Id id;
+  wire::Header header;
+  nlohmann::json arguments;
+
+  /// These throw `invalid_input` for a missing or ill-formed argument.
+  [[nodiscard]] std::string text(const char* name) const;
+  [[nodiscard]] std::string name(const char* name) const;
+  [[nodiscard]] Id message(const char* name) const;
+  [[nodiscard]] Duration duration(const char* name) const;
+  [[nodiscard]] std::uint64_t number(const char* name, std::uint64_t most) const;
+  /// The command that the order is about: its one parent.
+  [[nodiscard]] Id command() const;
+};
+
+/// Makes a change that has been checked. It runs once the order itself is in the log.
+using Effect = std::function<void()>;
+
+struct Answer {
+  nlohmann::json json = nlohmann::json::object();
+  std::unique_ptr<Cargo> cargo;
+};
+
+/// A verb either changes something or answers a question, so an order that is sent again is safe to answer
+/// again. Orders are rare, and each is a chain of checks, so verbs throw their denials.
+struct Verb {
+  std::string_view name;
+  bool for_operator;
+  Effect (*change)(Desk&, const Order&) = nullptr;
+  Answer (*ask)(Desk&, const Order&) = nullptr;
+};
+
+/// The operator's other verbs are reports, which read a snapshot of the log away from the core.
+const Verb& find_verb(std::string_view name);
+
+// identity_verbs.cpp
+Effect add_agent(Desk& desk, const Order& order);
+Effect remove_agent(Desk& desk, const Order& order);
+Effect clear_agent(Desk& desk, const Order& order);
+Effect rotate_key(Desk& desk, const Order& order);
+Effect revoke_key(Desk& desk, const Order& order);
+
+// bus_verbs.cpp
+Effect reload_policy(Desk& desk, const Order& order);
+Effect retry_dead_letter(Desk& desk, const Order& order);
+Effect clear_store(Desk& desk, const Order& order);
+Answer status(Desk& desk, const Order& order);
+
+// agent_verbs.cpp
+Effect open_session(Desk& desk, const Order& order);
+Effect close_session(Desk& desk, const Order& order);
+Effect approve(Desk& desk, const Order& order);
+Effect reject(Desk& desk, const Order& order);
+Effect redirect(Desk& desk, const Order& order);
+Answer list_holds(Desk& desk, const Order& order);
+Answer lookup(Desk& desk, const Order& order);
+
+}  // namespace sealbus::core

@@ -1,0 +1,116 @@
+#include "core/core.hpp"
+
+#include "base/names.hpp"
+#include "policy/load.hpp"
+
+namespace sealbus::core {
+namespace {
+
+void enrol_operator(Context& context) {
+  const auto& key = context.broker.bus.operator_key;
+  if (context.state.views.keys.find(key.id()) != nullptr) return;
+  if (context.state.views.agents.find(operator_name) != nullptr) {
+    throw Error(code::no_bus("The data directory belongs to another bus than keys/broker.key.",
+                             "Bring back the keys that go with it, or move it away."));
+  }
+  // Every key file pins this key, so it needs no signature.
+  fb::KeyAddedT added;
+  added.certificate = std::make_unique<fb::CertificateT>(wire::to_native({std::string(operator_name), key}));
+  context.record(std::move(added));
+}
+
+void record_policy(Context& context, const std::string& text) {
+  const auto* last = context.state.views.policy.find();
+  const auto entry = last != nullptr ? context.state.log.entry(Id{last->id}) : std::nullopt;
+  if (entry && wire::view(entry->root<fb::Entry>().event_as_PolicyLoaded()->text()) == text) return;
+  context.record(fb::PolicyLoadedT{.text = text});
+}
+
+Context start(state::State& state, identity::KeyFile broker, const std::string& policy_text, Time now) {
+  Context context(state, std::move(broker));
+  context.now = now;
+  context.policy = policy::load_policy(policy_text, "sealbus.toml").or_throw();
+  enrol_operator(context);
+  record_policy(context, policy_text);
+  return context;
+}
+
+}  // namespace
+
+Core::Core(state::State& state, identity::KeyFile broker, const std::string& policy_text, Time now)
+    : context_(start(state, std::move(broker), policy_text, now)) {}
+
+std::optional<identity::PublicKey> Core::admit(const identity::Bytes32& curve_key, Time now) {
+  context_.now = now;
+  const auto* known = context_.state.views.curve_keys.find(state::curve_key_part(curve_key));
+  if (known == nullptr || !switchboard_.check_key(identity::KeyId{known->id})) return std::nullopt;
+  return identity::PublicKey::from_bytes(context_.state.views.keys.find(known->id)->certificate->public_key);
+}
+
+bool Core::is_connected(const Peer& peer) {
+  const Link* link = switchboard_.find(peer.link);
+  return link != nullptr && link->key == peer.key;
+}
+
+void Core::receive(const Peer& peer, const fb::Request& request, std::span<const Digest> digests, Time now) {
+  context_.now = now;
+  // A connection is authenticated once, so its key is checked again with every frame.
+  auto agent = switchboard_.check_key(peer.key);
+  if (!agent) return reject(peer, agent.denial(), now);
+  if (const auto* hello = request.body_as_Hello()) {
+    return switchboard_.greet(peer.link, peer.key, std::move(*agent), *hello);
+  }
+  if (!is_connected(peer)) {
+    return reject(peer, code::not_connected("The broker does not know this connection.", "Say Hello again."),
+                  now);
+  }
+  Link& link = *switchboard_.find(peer.link);
+  link.last_heard = now;
+  if (const auto denial = handle(link, request, digests)) reject(peer, *denial, now);
+  route();
+}
+
+std::optional<Denial> Core::handle(Link& link, const fb::Request& request, std::span<const Digest> digests) {
+  if (const auto* batch = request.body_as_Batch()) return intake_.submit(link, *batch, digests);
+  if (const auto* flow = request.body_as_Flow()) {
+    switchboard_.flow(link, *flow);
+  } else if (const auto* subscribe = request.body_as_Subscribe()) {
+    switchboard_.subscribe(link, *subscribe);
+  } else if (const auto* await = request.body_as_Await()) {
+    await->cancel() ? answers_.cancel(link, Id{await->call()}) : answers_.await(link, Id{await->call()});
+  } else if (const auto* ping = request.body_as_Ping()) {
+    wire::Builder builder(64);
+    context_.send(link.id, builder, fb::CreatePong(builder, ping->number()));
+  }
+  return std::nullopt;
+}
+
+void Core::reject(const Peer& peer, const Denial& denial, Time now) {
+  context_.now = now;
+  switchboard_.refuse(peer.link, peer.key, denial);
+}
+
+void Core::disconnect(LinkId link, Time now) {
+  context_.now = now;
+  switchboard_.disconnect(link);
+}
+
+void Core::route() {
+  // Routing a tree can issue notices, which are trees too.
+  while (!context_.unrouted.empty()) {
+    for (const auto& tree : std::exchange(context_.unrouted, {})) {
+      topics_.route(*tree);
+      dispatcher_.route(tree);
+    }
+  }
+}
+
+bool Core::advance(Time now) {
+  context_.now = now;
+  switchboard_.tick();
+  dispatcher_.pump();
+  route();
+  return topics_.pump();
+}
+
+}  // namespace sealbus::core

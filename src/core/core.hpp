@@ -1,0 +1,50 @@
+#pragma once
+
+#include "core/intake.hpp"
+
+namespace sealbus::core {
+
+/// Who sent a frame, as the transport has authenticated them.
+struct Peer {
+  LinkId link;
+  identity::KeyId key;
+};
+
+/// The broker's state machine. It has no sockets, disk, clock or threads: requests and the time go in, and
+/// events and frames come out. Its owner must sync the events before it sends the frames.
+class Core {
+ public:
+  /// Throws if the policy does not parse or the state belongs to another bus.
+  Core(state::State& state, identity::KeyFile broker, const std::string& policy_text, Time now);
+
+  [[nodiscard]] const std::shared_ptr<const policy::Policy>& policy() const { return context_.policy; }
+  /// The key that goes with this CURVE key, if it may connect now.
+  std::optional<identity::PublicKey> admit(const identity::Bytes32& curve_key, Time now);
+
+  /// `digests` are those of a Batch whose signature has been verified under the peer's key.
+  void receive(const Peer& peer, const fb::Request& request, std::span<const Digest> digests, Time now);
+  /// For a frame that did not pass verification.
+  void reject(const Peer& peer, const Denial& denial, Time now);
+  void disconnect(LinkId link, Time now);
+  void set_disk_full(bool is_full) { intake_.disk_is_full = is_full; }
+
+  /// Runs timers and hands out what is due. True if there is more to do at once.
+  bool advance(Time now);
+
+  std::vector<Outgoing>& outbox() { return context_.outbox; }
+  std::vector<ReportRequest>& reports() { return intake_.reports; }
+  [[nodiscard]] bool is_connected(const Peer& peer);
+
+ private:
+  std::optional<Denial> handle(Link& link, const fb::Request& request, std::span<const Digest> digests);
+  void route();
+
+  Context context_;
+  Answers answers_{context_};
+  Topics topics_{context_};
+  Dispatcher dispatcher_{context_, answers_};
+  Switchboard switchboard_{context_, topics_, dispatcher_, answers_};
+  Intake intake_{context_, switchboard_, topics_, dispatcher_, answers_};
+};
+
+}  // namespace sealbus::core

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "core/court.hpp"
+
+namespace sealbus::core {
+
+/// Rules on one sender's messages: their taint first, so that a denial has its lineage too, then the verdict.
+class Judge {
+ public:
+  Judge(Court& court, std::string_view sender) : court_(court), role_(court.role_of(sender)) {}
+
+  /// A control message is checked only for its parents; its verb decides the rest.
+  void rule(const state::Envelope& envelope, state::Ruling& ruling);
+
+ private:
+  std::optional<Denial> inherit(const state::Envelope& envelope, state::Ruling& ruling);
+  std::optional<Denial> add_own_taint(const state::Envelope& envelope, state::Ruling& ruling);
+  std::optional<Denial> check_form(const state::Envelope& envelope, const state::Ruling& ruling);
+  std::optional<Denial> check_attachments(const wire::Header& header);
+  std::optional<Denial> rule_on_topic(const state::Envelope& envelope, state::Ruling& ruling);
+  std::optional<Denial> rule_on_reply(const state::Envelope& envelope, const state::Ruling& ruling);
+  std::optional<Denial> rule_on_result(const state::Envelope& envelope, state::Ruling& ruling);
+  std::optional<Denial> declassify(const state::Envelope& envelope, state::Ruling& ruling);
+  std::optional<Denial> verdict(const state::Envelope& envelope, state::Ruling& ruling);
+
+  Court& court_;
+  const policy::Role* role_;
+};
+
+/// The one denial for a message that does not exist, has another digest, or never reached the agent.
+Denial unknown_message(std::string_view agent, Id id);
+
+}  // namespace sealbus::core

@@ -1,0 +1,191 @@
+#include "core/line.hpp"
+
+#include <algorithm>
+
+#include "base/names.hpp"
+#include "policy/permissions.hpp"
+
+namespace sealbus::core {
+namespace {
+
+constexpr std::size_t most_ready_runs = 32768;
+constexpr std::size_t frame_target_bytes = 256 * limits::kib;
+constexpr std::size_t frames_per_pump = 8;
+constexpr std::size_t trees_searched_per_pump = 4096;
+constexpr std::size_t trees_loaded_per_pump = 32;
+
+/// A message that has failed this often may be what kills its readers. It travels alone from then on, so that
+/// its neighbours do not follow it to the dead letters.
+constexpr std::uint32_t suspect_failures = 2;
+
+std::size_t count_up_to(const std::deque<fb::Run>& runs, std::size_t most) {
+  std::size_t count = 0;
+  for (auto run = runs.begin(); run != runs.end() && count < most; ++run) count += run->end() - run->first();
+  return std::min(count, most);
+}
+
+Id take_first(std::deque<fb::Run>& runs) {
+  const fb::Run run = runs.front();
+  runs.front() = {run.first() + 1, run.end()};
+  if (run.first() + 1 == run.end()) runs.pop_front();
+  return Id{run.first()};
+}
+
+bool any_line_matches(std::string_view pattern, std::string_view topics) {
+  for (std::size_t end = 0; !topics.empty(); topics.remove_prefix(end + 1)) {
+    end = topics.find('\n');
+    if (covers(pattern, topics.substr(0, end))) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+Line::Line(Context& context, Id queue)
+    : context_(context),
+      queue_(queue),
+      role_(row().role),
+      pattern_(row().pattern),
+      searched_(Id{row().cursor}) {}
+
+bool Line::may_hear(std::string_view topic) const {
+  if (!topic.starts_with(reserved_topic_prefix)) return true;
+  const auto* role = context_.policy->role(role_);
+  return role != nullptr && topic.starts_with(holds_topic_prefix) &&
+         !policy::check_approve(*role, topic.substr(holds_topic_prefix.size()));
+}
+
+void Line::offer(Id id) {
+  if (!live_ || id < searched_) return;
+  if (ready_.size() < most_ready_runs) return wire::append(ready_, id);
+  live_ = false;
+  searched_ = id;
+}
+
+void Line::catch_up() {
+  std::vector<Id> trees;
+  std::size_t seen = 0;
+  Id end = std::max(searched_, context_.state.log.next());
+  live_ = true;
+  context_.state.indexes.topics_since(state::entry_of(searched_), [&](Id tree, std::string_view topics) {
+    if (++seen > trees_searched_per_pump || trees.size() == trees_loaded_per_pump) {
+      end = tree;
+      live_ = false;
+    } else if (any_line_matches(pattern_, topics)) {
+      trees.push_back(tree);
+    }
+    return live_;
+  });
+  for (const Id id : trees) {
+    const auto tree = context_.state.log.tree(id);
+    for (wire::Leaf leaf = 0; leaf < tree->size(); ++leaf) {
+      const auto topic = tree->header(leaf).subject();
+      if (id + leaf >= searched_ && tree->is_routed(leaf) && covers(pattern_, topic) && may_hear(topic)) {
+        wire::append(ready_, id + leaf);
+      }
+    }
+  }
+  searched_ = end;
+}
+
+bool Line::pump() {
+  const auto has_credit = [](const Feed* feed) { return feed->credit().messages > 0; };
+  if (may_have_returns_) redeliver();
+
+  for (std::size_t frames = 0; frames < frames_per_pump * members.size(); ++frames) {
+    const auto takers = static_cast<std::size_t>(std::ranges::count_if(members, has_credit));
+    if (takers == 0 || row().leases.size() >= limits::unacknowledged_runs) return false;
+    if (ready_.empty() && !live_) catch_up();
+    if (ready_.empty()) return !live_;
+
+    const auto share = (count_up_to(ready_, takers * limits::tree_leaves) + takers - 1) / takers;
+    for (std::size_t asked = 0; asked < members.size() && !ready_.empty(); ++asked) {
+      Feed* feed = members[turn_++ % members.size()];
+      if (has_credit(feed)) deliver(*feed, ready_, share);
+    }
+    frames += takers - 1;
+  }
+  return true;
+}
+
+wire::Runs Line::deliver(Feed& feed, std::deque<fb::Run>& ids, std::size_t most) {
+  const auto credit = feed.credit();
+  const auto most_bytes = std::min<std::size_t>(credit.bytes, frame_target_bytes);
+  most = std::min<std::size_t>(most, credit.messages);
+
+  Cargo cargo(context_, context_.policy->role(role_)->withhold);
+  wire::Runs dropped;
+  state::TreePtr tree;
+  bool revoked = false;
+  Id last = Id::none;
+  for (std::size_t taken = 0; !ids.empty() && taken < most; ++taken) {
+    if (!tree || tree->id() != state::entry_of(Id{ids.front().first()})) {
+      // Frames end between trees where they can: a whole tree needs no proof and one signature check.
+      if (cargo.count() > 0 && cargo.bytes() >= most_bytes) break;
+      tree = context_.state.log.tree(Id{ids.front().first()});
+      revoked = context_.state.is_revoked(tree->seal().key);
+    } else if (cargo.bytes() >= 4 * frame_target_bytes) {
+      break;
+    }
+    last = take_first(ids);
+    const auto leaf = state::leaf_of(last);
+    if (revoked || identity::has_passed(tree->header(leaf).deadline(), context_.now)) {
+      wire::append(dropped, last);
+    } else {
+      cargo.add(tree, leaf);
+    }
+  }
+  if (cargo.count() > 0) {
+    wire::Builder builder(cargo.bytes());
+    const auto goods =
+        cargo.hand_over(builder, *feed.link,
+                        {.queue = raw(queue_), .holder = state::holder_of(feed.id), .cursor = raw(last) + 1});
+    feed.spend(cargo.count(),
+               context_.send(feed.link->id, builder, fb::CreateDelivery(builder, feed.id.second, goods)));
+  }
+  return dropped;
+}
+
+void Line::redeliver() {
+  bury_hopeless();
+  for (std::size_t asked = 0; asked < members.size(); ++asked) {
+    Feed& feed = *members[turn_++ % members.size()];
+    if (feed.credit().messages == 0) continue;
+    for (auto ids = returns_for(feed); !ids.empty() && feed.credit().messages > 0;) {
+      auto dropped = deliver(feed, ids, limits::tree_leaves);
+      if (!dropped.empty()) context_.record(fb::SettledT{.queue = raw(queue_), .done = std::move(dropped)});
+    }
+  }
+  may_have_returns_ = std::ranges::any_of(row().leases, state::is_waiting);
+}
+
+void Line::bury_hopeless() {
+  std::vector<fb::Lease> hopeless;
+  std::ranges::copy_if(row().leases, std::back_inserter(hopeless), [&](const fb::Lease& lease) {
+    return state::is_waiting(lease) && lease.failures() >= context_.policy->max_deliveries;
+  });
+  for (const auto& lease : hopeless) {
+    wire::for_each_id({&lease.run(), 1}, [&](Id id) {
+      context_.record(fb::BuriedT{.queue = raw(queue_), .message = raw(id), .deliveries = lease.failures()});
+    });
+  }
+}
+
+std::deque<fb::Run> Line::returns_for(const Feed& feed) {
+  const auto& leases = row().leases;
+  bool has_suspect = std::ranges::any_of(leases, [&](const fb::Lease& lease) {
+    return state::feed_of(lease.holder()) == feed.id && lease.failures() >= suspect_failures;
+  });
+  std::deque<fb::Run> ids;
+  for (const auto& lease : leases) {
+    if (!state::is_waiting(lease)) continue;
+    if (lease.failures() < suspect_failures) {
+      ids.push_back(lease.run());
+    } else if (!std::exchange(has_suspect, true)) {
+      ids.emplace_back(lease.run().first(), lease.run().first() + 1);
+    }
+  }
+  return ids;
+}
+
+}  // namespace sealbus::core

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <deque>
+
+#include "core/cargo.hpp"
+#include "core/feed.hpp"
+
+namespace sealbus::core {
+
+/// A queue while it has subscribers. It holds only ids, and when it falls far behind not even those: it then
+/// finds its messages in the log, so a slow subscriber costs the others nothing.
+class Line {
+ public:
+  Line(Context& context, Id queue);
+
+  [[nodiscard]] Id queue() const { return queue_; }
+  [[nodiscard]] const std::string& pattern() const { return pattern_; }
+  /// Beyond the pattern: the broker's topics are only for the roles that they concern.
+  [[nodiscard]] bool may_hear(std::string_view topic) const;
+
+  /// A new message matches.
+  void offer(Id id);
+  /// Some of the queue's messages may now wait to be delivered again.
+  void expect_returns() { may_have_returns_ = true; }
+  /// Hands messages to members with credit. True if there is more to do at once.
+  bool pump();
+
+  std::vector<Feed*> members;
+
+ private:
+  [[nodiscard]] const fb::QueueT& row() const { return *context_.state.views.queues.find(queue_); }
+  void catch_up();
+  void bury_hopeless();
+  std::deque<fb::Run> returns_for(const Feed& feed);
+  /// Hands the feed a frame of messages from the front of `ids`, and returns those that nobody may get.
+  wire::Runs deliver(Feed& feed, std::deque<fb::Run>& ids, std::size_t most);
+  void redeliver();
+
+  Context& context_;
+  Id queue_;
+  std::string role_;
+  std::string pattern_;
+  std::deque<fb::Run> ready_;
+  /// While false, `ready_` is filled from the log, which has been searched up to `searched_`.
+  bool live_ = false;
+  Id searched_;
+  bool may_have_returns_ = true;
+  std::size_t turn_ = 0;
+};
+
+}  // namespace sealbus::core

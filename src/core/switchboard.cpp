@@ -1,0 +1,256 @@
+#include "core/switchboard.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace sealbus::core {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration sweep_interval = 250ms;
+
+wire::Runs runs_of(const flatbuffers::Vector<const fb::Run*>* runs) {
+  return wire::normalized(wire::view(runs), {});
+}
+
+bool is_stream_of(state::State& state, Id stream, std::string_view agent) {
+  const auto entry = state::leaf_of(stream) == 0 ? state.log.entry(stream) : std::nullopt;
+  const auto* opened = entry ? entry->root<fb::Entry>().event_as_StreamOpened() : nullptr;
+  return opened != nullptr && wire::view(opened->agent()) == agent;
+}
+
+std::uint64_t next_counter_of(state::State& state, Id stream) {
+  const auto last = state.indexes.last_tree_of(stream);
+  if (!last) return 0;
+  const auto tree = state.log.tree(*last);
+  return tree->seal().first_counter + tree->size();
+}
+
+fb::Type default_type(const policy::Role* role) {
+  const bool only_requests = role != nullptr && role->types == std::vector{Type::user_request};
+  return only_requests ? fb::Type::user_request : fb::Type::agent_result;
+}
+
+}  // namespace
+
+Switchboard::Switchboard(Context& context, Topics& topics, Dispatcher& dispatcher, Answers& answers)
+    : context_(context), topics_(topics), dispatcher_(dispatcher), answers_(answers) {
+  const Time deadline = context_.now + limits::restart_grace;
+  for (const auto& [id, queue] : topics_.former_feeds())
+    feeds_[id] = {id, &topics_, nullptr, deadline, queue};
+  for (const auto& [id, tool] : dispatcher_.former_feeds()) {
+    feeds_[id] = {id, &dispatcher_, nullptr, deadline, Id::none, tool};
+  }
+}
+
+Link* Switchboard::find(LinkId id) {
+  const auto link = links_.find(id);
+  return link != links_.end() ? &link->second : nullptr;
+}
+
+Result<std::string> Switchboard::check_key(identity::KeyId key) {
+  const auto& row = *context_.state.views.keys.find(key);
+  const auto& agent = row.certificate->name;
+  const auto remedy = [&] { return fmt::format("Have an operator run `sealbus key rotate {}`.", agent); };
+  if (row.revoked) {
+    return code::key_revoked(fmt::format("Key {} of {} has been revoked.", to_string(key), agent), remedy());
+  }
+  if (identity::has_passed(time_at(row.expires), context_.now)) {
+    return code::key_expired(
+        fmt::format("Key {} of {} expired at {}.", to_string(key), agent, format_time(time_at(row.expires))),
+        remedy());
+  }
+  return agent;
+}
+
+void Switchboard::greet(LinkId id, identity::KeyId key, std::string agent, const fb::Hello& hello) {
+  if (hello.version() != wire::protocol_version) {
+    return refuse(id, key,
+                  code::unsupported_version(fmt::format("The client speaks protocol {}, and the broker {}.",
+                                                        hello.version(), wire::protocol_version),
+                                            "Upgrade the older of the two."));
+  }
+  Id stream{hello.stream()};
+  if (stream != Id::none && !is_stream_of(context_.state, stream, agent)) {
+    return refuse(
+        id, key,
+        code::unknown_stream(fmt::format("The broker did not issue stream {} to {}.", raw(stream), agent),
+                             "Say Hello with stream 0 to get a new one."));
+  }
+  disconnect(id);
+  if (const auto earlier = link_of_stream_.find(stream); earlier != link_of_stream_.end())
+    disconnect(earlier->second);
+
+  const auto next_counter = stream == Id::none ? 0 : next_counter_of(context_.state, stream);
+  if (stream == Id::none) stream = context_.record(fb::StreamOpenedT{.agent = agent});
+  wire::Builder builder;
+  context_.send(id, builder, fb::CreateWelcome(builder, raw(stream), default_type(context_.role_of(agent))));
+  links_[id] = {id, key, std::move(agent), stream, next_counter, context_.now};
+  link_of_stream_[stream] = id;
+  watch_expiry(key);
+}
+
+Result<Feed> Switchboard::plan_feed(const Link& link, const fb::Subscribe& request) {
+  const auto* role = context_.role_of(link.agent);
+  if (role == nullptr) return lacks_role(link.agent);
+  if (link.feeds >= limits::subscriptions_per_connection) {
+    return code::limit_reached(
+        fmt::format("A connection may have {} subscriptions.", limits::subscriptions_per_connection),
+        "Close some, or use wildcards.");
+  }
+  Feed feed{{raw(link.stream), request.feed()}};
+  if (request.tool() != nullptr) {
+    feed.supplier = &dispatcher_;
+    feed.tool = wire::view(request.tool());
+    if (!is_name(feed.tool))
+      return code::invalid_input("The tool's name is not valid.", std::string(name_rule));
+    if (auto denial = dispatcher_.check(feed, *role)) return *denial;
+    return feed;
+  }
+  const auto current = feeds_.find(feed.id);
+  const auto queue =
+      topics_.queue_for(*role, feed.id, request, current != feeds_.end() ? current->second.queue : Id::none);
+  if (!queue) return queue.denial();
+  feed.supplier = &topics_;
+  feed.queue = *queue;
+  return feed;
+}
+
+void Switchboard::subscribe(Link& link, const fb::Subscribe& request) {
+  if (request.feed() == 0) {
+    return refuse(link.id, link.key, code::malformed("Feeds are numbered from 1.", "See docs/protocol.md."));
+  }
+  auto planned = plan_feed(link, request);
+  if (!planned) return refuse(link.id, link.key, planned.denial(), request.feed());
+
+  if (const auto earlier = feeds_.find(planned->id); earlier != feeds_.end()) {
+    detach(earlier->second);
+    if (earlier->second.queue != planned->queue || earlier->second.tool != planned->tool) {
+      close(planned->id, {.rest = fb::Rest::returned});
+    }
+  }
+  Feed& feed = feeds_[planned->id] = *planned;
+  feed.link = &link;
+  ++link.feeds;
+  feed.supplier->join(feed);
+  feed.supplier->settle(
+      feed, {.done = runs_of(request.done()), .kept = runs_of(request.held()), .rest = fb::Rest::returned});
+
+  const auto* queue = context_.state.views.queues.find(feed.queue);
+  wire::Builder builder;
+  context_.send(link.id, builder,
+                fb::CreateSubscribed(builder, request.feed(), queue != nullptr ? queue->cursor : 0));
+}
+
+void Switchboard::flow(Link& link, const fb::Flow& flow) {
+  const auto found = feeds_.find({raw(link.stream), flow.feed()});
+  if (found == feeds_.end() || found->second.link == nullptr) return;
+  Feed& feed = found->second;
+  Settlement settlement{runs_of(flow.done()), runs_of(flow.failed())};
+  if (flow.close()) {
+    settlement.rest = fb::Rest::returned;
+    return close(feed.id, std::move(settlement));
+  }
+  feed.granted = {
+      std::min<std::uint64_t>(flow.credit_messages(), feed.used.messages + limits::credit_messages),
+      std::min<std::uint64_t>(flow.credit_bytes(), feed.used.bytes + limits::credit_bytes)};
+  feed.supplier->settle(feed, std::move(settlement));
+}
+
+void Switchboard::detach(Feed& feed) {
+  if (feed.link == nullptr) return;
+  feed.supplier->leave(feed);
+  --std::exchange(feed.link, nullptr)->feeds;
+  feed.abandoned_at = context_.now + limits::reconnect_grace;
+}
+
+void Switchboard::close(state::FeedId id, Settlement settlement) {
+  Feed& feed = feeds_.at(id);
+  detach(feed);
+  feed.supplier->settle(feed, std::move(settlement));
+  feed.supplier->end(feed);
+  feeds_.erase(id);
+}
+
+void Switchboard::disconnect(LinkId id) {
+  Link* link = find(id);
+  if (link == nullptr) return;
+  for (auto feed = feeds_.lower_bound({raw(link->stream), 0}); link->feeds > 0; ++feed) detach(feed->second);
+  answers_.forget(*link);
+  link_of_stream_.erase(link->stream);
+  links_.erase(id);
+}
+
+Id Switchboard::record_refusal(identity::KeyId key, const Denial& denial) {
+  const auto& agent = context_.state.views.keys.find(key)->certificate->name;
+  auto& quota = quotas_[agent];
+  if (context_.now >= quota.renews) quota = {context_.now + 1min, 0, quota.unrecorded};
+  if (++quota.recorded > limits::recorded_refusals_per_minute) {
+    ++quota.unrecorded;
+    return Id::none;
+  }
+  fb::RefusedT refused;
+  refused.agent = agent;
+  refused.key = static_cast<std::uint64_t>(key);
+  refused.denial =
+      std::make_unique<fb::DenialT>(fb::DenialT{{}, denial.code, denial.reason, denial.remedy, denial.rule});
+  refused.unrecorded = std::exchange(quota.unrecorded, 0);
+  return context_.record(std::move(refused));
+}
+
+void Switchboard::refuse(LinkId id, identity::KeyId key, const Denial& denial, std::uint32_t feed) {
+  // Frames that were already under way when a connection ended are no new offence.
+  const Id recorded = code::not_connected == denial.code ? Id::none : record_refusal(key, denial);
+  wire::Builder builder;
+  context_.send(id, builder, fb::CreateRefusal(builder, raw(recorded), feed, wire::pack(builder, denial)));
+  if (feed == 0) disconnect(id);
+}
+
+void Switchboard::watch_expiry(identity::KeyId key) {
+  const Time expires = time_at(context_.state.views.keys.find(key)->expires);
+  if (expires != identity::never) next_expiry_ = std::min(next_expiry_, expires);
+}
+
+void Switchboard::review() {
+  next_expiry_ = Time::max();
+  for (auto next = links_.begin(); next != links_.end();) {
+    const Link& link = (next++)->second;
+    if (const auto agent = check_key(link.key)) {
+      watch_expiry(link.key);
+    } else {
+      refuse(link.id, link.key, agent.denial());
+    }
+  }
+  for (auto next = feeds_.begin(); next != feeds_.end();) {
+    const Feed& feed = (next++)->second;
+    if (feed.link == nullptr) continue;
+    const auto* role = context_.role_of(feed.link->agent);
+    if (const auto denial =
+            role != nullptr ? feed.supplier->check(feed, *role) : lacks_role(feed.link->agent)) {
+      refuse(feed.link->id, feed.link->key, *denial, feed.id.second);
+      close(feed.id, {.rest = fb::Rest::returned});
+    }
+  }
+}
+
+void Switchboard::tick() {
+  if (context_.now >= next_expiry_) review();
+  if (context_.now < next_sweep_ && context_.now + sweep_interval >= next_sweep_) return;
+  next_sweep_ = context_.now + sweep_interval;
+
+  for (auto next = links_.begin(); next != links_.end();) {
+    const Link& link = (next++)->second;
+    if (context_.now - link.last_heard > limits::silence) {
+      refuse(link.id, link.key,
+             code::not_connected("The connection was silent for too long.", "Say Hello again."));
+    }
+  }
+  for (auto next = feeds_.begin(); next != feeds_.end();) {
+    const Feed& feed = (next++)->second;
+    if (feed.link == nullptr && context_.now >= feed.abandoned_at) close(feed.id, {.rest = fb::Rest::failed});
+  }
+}
+
+}  // namespace sealbus::core

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "core/line.hpp"
+#include "core/pattern_index.hpp"
+
+namespace sealbus::core {
+
+/// Routes messages on topics into queues. Each group has one, and so has each subscription without a group.
+class Topics final : public Supplier {
+ public:
+  explicit Topics(Context& context);
+
+  /// The feeds that held something when the broker last stopped, and their queues.
+  std::map<state::FeedId, Id> former_feeds();
+  /// Finds or opens the queue that a subscription draws from. `current` is the one that it had before.
+  Result<Id> queue_for(const policy::Role& role, state::FeedId feed, const fb::Subscribe& request,
+                       Id current);
+
+  std::optional<Denial> check(const Feed& feed, const policy::Role& role) override;
+  void join(Feed& feed) override;
+  void leave(Feed& feed) override;
+  void settle(Feed& feed, Settlement settlement) override;
+  void end(Feed& feed) override;
+
+  [[nodiscard]] bool has_listener(std::string_view topic) const;
+  void route(const state::Tree& tree);
+  /// Dead letters may have been put back.
+  void review();
+  /// True if there is more to do at once.
+  bool pump();
+
+ private:
+  void match(std::string_view topic, std::vector<Line*>& lines) const;
+
+  Context& context_;
+  /// By role, name and pattern. Another role cannot take a group's messages by borrowing its name.
+  std::map<std::string, Id> groups_;
+  std::map<Id, Line> lines_;
+  PatternIndex<Line*> index_;
+  std::set<Id> restless_;
+};
+
+}  // namespace sealbus::core
