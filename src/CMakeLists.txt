@@ -4,3 +4,15 @@ target_include_directories(sealbus_base PUBLIC ${PROJECT_SOURCE_DIR}/include ${C
 
 sealbus_layer(arguments sealbus_base nlohmann_json::nlohmann_json)
 sealbus_layer(policy sealbus_arguments tomlplusplus::tomlplusplus PkgConfig::re2 PkgConfig::curl)
+sealbus_layer(identity sealbus_base PkgConfig::sodium tomlplusplus::tomlplusplus)
+sealbus_layer(wire sealbus_identity sealbus_schemas)
+sealbus_layer(state sealbus_wire)
+sealbus_layer(store sealbus_state ${ROCKSDB})
+sealbus_layer(core sealbus_state sealbus_policy nlohmann_json::nlohmann_json)
+sealbus_layer(audit sealbus_core sealbus_store)
+sealbus_layer(transport sealbus_wire PkgConfig::zmq Threads::Threads)
+sealbus_layer(broker sealbus_audit sealbus_transport spdlog::spdlog)
+sealbus_layer(client sealbus_transport sealbus_arguments nlohmann_json::nlohmann_json)
+sealbus_layer(admin sealbus_broker sealbus_client)
+
+add_library(sealbus::sealbus ALIAS sealbus_client)

@@ -19,3 +19,10 @@ function(sealbus_suite name)
 endfunction()
 
 sealbus_suite(policy sealbus_policy)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(test_support STATIC ${support_sources})
+target_link_libraries(test_support PUBLIC doctest::doctest sealbus_admin)
+target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+
+sealbus_suite(bus test_support)

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+
+#include "broker/bus_directory.hpp"
+#include "identity/key_file.hpp"
+
+namespace sealbus::admin {
+
+using broker::BusDirectory;
+
+/// Makes a new bus: the operator's and the broker's keys, and the public card. `policy_text` becomes its
+/// sealbus.toml unless there is one already. Throws `already_exists` rather than touch existing keys.
+identity::BusCard create_bus(const BusDirectory& bus, const std::string& policy_text);
+
+/// Makes a key on an agent's own host from the bus's public card, and writes it to `path`.
+identity::PublicKey create_key(const identity::BusCard& card, const std::string& name,
+                               const std::filesystem::path& path);
+
+}  // namespace sealbus::admin

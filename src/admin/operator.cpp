@@ -1,0 +1,151 @@
+#include "admin/operator.hpp"
+
+#include <fmt/format.h>
+
+#include "base/clock.hpp"
+#include "base/files.hpp"
+#include "base/names.hpp"
+#include "base/text.hpp"
+#include "policy/load.hpp"
+#include "transport/listener.hpp"
+
+namespace sealbus::admin {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+
+constexpr Duration lock_patience = 60s;
+constexpr Duration start_patience = 2s;
+constexpr Duration retry_pause = 10ms;
+
+bool is_key_of(const BusDirectory& bus, const identity::KeyFile& key) {
+  return fs::exists(bus.card_file()) && identity::load_bus_card(bus.card_file()).id == key.bus.id;
+}
+
+/// Where the directory's broker listens, waiting a moment for one that is being started.
+std::string await_serving(const BusDirectory& bus) {
+  const auto started = std::chrono::steady_clock::now();
+  for (;; std::this_thread::sleep_for(retry_pause)) {
+    const auto address = bus.served_at();
+    const auto waited = std::chrono::steady_clock::now() - started;
+    if (address && !address->empty()) return *address;
+    if (waited > (address ? lock_patience : start_patience)) {
+      throw Error(
+          code::no_broker(fmt::format("No broker is serving {}.", printable(fs::absolute(bus.root).string())),
+                          "Start one with `sealbus serve`."));
+    }
+  }
+}
+
+/// Whether the broker of this key's bus would run in this directory, as opposed to on another host.
+bool is_home_of(const BusDirectory& bus, const identity::KeyFile& key) {
+  return ::access(bus.key_file(broker_name).c_str(), R_OK) == 0 && is_key_of(bus, key);
+}
+
+fs::path operator_key_file(const BusDirectory& bus, fs::path chosen) {
+  if (!chosen.empty()) return chosen;
+  // Says that there is no bus, if that is why there is no key.
+  if (!fs::exists(bus.key_file(operator_name))) static_cast<void>(bus.read_policy());
+  return bus.key_file(operator_name);
+}
+
+}  // namespace
+
+Client connect(const BusDirectory& bus, const fs::path& key_file) {
+  const auto key = identity::load_key_file(key_file);
+  const bool is_local = is_home_of(bus, key) && (bus.served_at() || key.bus.address.ends_with(":*"));
+  return Client(key_file, {.address = is_local ? await_serving(bus) : std::string()});
+}
+
+Operator::Operator(BusDirectory bus, Needs needs, fs::path key_file)
+    : bus_(std::move(bus)),
+      key_file_(operator_key_file(bus_, std::move(key_file))),
+      key_(identity::load_key_file(key_file_)),
+      address_(find_broker(needs)),
+      client_(key_file_, {.address = address_}) {}
+
+std::string Operator::find_broker(Needs needs) {
+  if (!is_home_of(bus_, key_)) return key_.bus.address;
+  const auto deadline = std::chrono::steady_clock::now() + lock_patience;
+  while (needs == Needs::data && !bus_.served_at()) {
+    try {
+      return borrowed_.emplace(bus_, broker::Mode::borrowed).endpoint();
+    } catch (const Error& error) {
+      if (code::bus_in_use != error.code() || std::chrono::steady_clock::now() > deadline) throw;
+    }
+    std::this_thread::sleep_for(retry_pause);
+  }
+  return await_serving(bus_);
+}
+
+nlohmann::json Operator::ask(std::string_view verb, const nlohmann::json& arguments, Duration timeout) {
+  std::string text;
+  try {
+    text = arguments.dump();
+  } catch (const nlohmann::json::type_error&) {
+    throw Error(
+        code::invalid_input("An argument is not UTF-8 text.", "Give it, or save its file, as UTF-8."));
+  }
+  return nlohmann::json::parse(client_.control(verb, text, timeout));
+}
+
+IssuedKey Operator::add_agent(const std::string& name, const std::string& role, const KeyOptions& options) {
+  require_agent_name(name);
+  if (!options.public_key && fs::exists(bus_.key_file(name))) {
+    throw Error(code::already_exists(
+        fmt::format("There is already a key file {}.", printable(bus_.key_file(name).string())),
+        fmt::format("If the agent exists, `sealbus key rotate {}` gives it a new key. To enrol a key from "
+                    "`sealbus key new`, pass --public.",
+                    name)));
+  }
+  return issue("agent.add", name, {{"role", role}}, options);
+}
+
+IssuedKey Operator::rotate_key(const std::string& name, Duration grace, const KeyOptions& options) {
+  require_agent_name(name);
+  return issue("key.rotate", name, {{"grace_ms", grace.count()}}, options);
+}
+
+void Operator::remove_agent(const std::string& name) {
+  ask("agent.remove", {{"name", name}});
+  fs::remove(bus_.key_file(name));
+}
+
+IssuedKey Operator::issue(std::string_view verb, const std::string& name, nlohmann::json arguments,
+                          const KeyOptions& options) {
+  const auto secret = identity::SecretKey::generate();
+  const auto certificate = identity::Certificate::issue(
+      key_.bus.id, key_.key, name, options.public_key.value_or(secret.public_key()),
+      options.ttl ? wall_clock() + *options.ttl : identity::never);
+  arguments.update({{"name", name},
+                    {"public_key", certificate.key.hex()},
+                    {"expires_ms", raw(certificate.expires)},
+                    {"signature", identity::to_hex(certificate.signature)}});
+  IssuedKey issued{certificate.key.id(), certificate.expires};
+  if (options.public_key) {
+    ask(verb, arguments);
+    return issued;
+  }
+
+  // The secret is on disk before the broker hears of it, and takes the old one's place only afterwards.
+  issued.file = bus_.key_file(name);
+  const auto pending = fs::path(issued.file) += fmt::format(".{}.new", to_string(issued.id));
+  auto card = key_.bus;
+  card.address =
+      borrowed_
+          ? transport::dialable(policy::load_policy(bus_.read_policy(), "sealbus.toml").or_throw()->listen)
+          : address_;
+  identity::save_key_file(pending, {name, secret, card, issued.expires});
+  try {
+    ask(verb, arguments);
+  } catch (const Error& error) {
+    // After a timeout the broker may have the key, so its secret stays.
+    if (error.kind() != ErrorKind::timed_out) fs::remove(pending);
+    throw;
+  }
+  replace_file(pending, issued.file);
+  return issued;
+}
+
+}  // namespace sealbus::admin

@@ -1,0 +1,184 @@
+#include "client/connection.hpp"
+
+#include <fmt/format.h>
+
+#include "base/limits.hpp"
+#include "base/text.hpp"
+
+namespace sealbus::client {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration keeper_interval = 500ms;
+
+}  // namespace
+
+Instant after(std::optional<Duration> timeout) {
+  return Clock::now() + std::min(timeout.value_or(Duration::max()), limits::longest_duration);
+}
+
+Connection::Connection(const std::filesystem::path& key_file, const ConnectOptions& options)
+    : key_(key_file), name_(key().name), address_(options.address), opener_(key().bus) {
+  auto held = lock();
+  dial();
+  const auto is_up = [this] { return online_; };
+  // A broker that is slow to shake hands gets longer than one that is not there.
+  if (!wait(held, after(options.patience), is_up) &&
+      !(wait(held, after(limits::handshake), [this] { return online_ || !dialer_; }) && online_)) {
+    throw no_broker_error();
+  }
+  keeper_ = std::jthread([this](const std::stop_token& stop) { keep(stop); });
+}
+
+void Connection::shut_down() {
+  {
+    auto held = lock();
+    keeper_.request_stop();
+    is_shut_down_ = true;
+    keeper_wanted_.notify_one();
+    wake();
+    changed_.wait(held, [this] { return !is_driven_; });
+    hang_up({});
+  }
+  keeper_.join();
+}
+
+void Connection::keep(const std::stop_token& stop) {
+  auto held = lock();
+  while (!stop.stop_requested()) {
+    monitor_signalled_ = true;
+    catch_up();
+    if (needs_driver() && !is_driven_) {
+      drive(
+          held, after(keeper_interval), [&] { return !needs_driver() || stop.stop_requested(); }, true);
+    } else {
+      keeper_wanted_.wait_for(held, keeper_interval);
+    }
+  }
+}
+
+bool Connection::needs_driver() const {
+  return online_ ? outbox_.has_unsent() : !lockout_ || lockout_pending_until_;
+}
+
+bool Connection::wait(Lock& lock, Instant deadline, const std::function<bool()>& is_done) {
+  const bool done = drive(lock, deadline, is_done, false);
+  if (needs_driver() && !is_driven_) keeper_wanted_.notify_one();
+  return done;
+}
+
+bool Connection::drive(Lock& lock, Instant deadline, const std::function<bool()>& is_done, bool for_keeper) {
+  while (!is_done()) {
+    catch_up();
+    if (is_done()) break;
+    if (!for_keeper && is_shut_down_) {
+      throw Error(
+          code::closed("The client has been destroyed.", "Keep it for as long as its subscriptions."));
+    }
+    if (!for_keeper && lockout_ && !lockout_pending_until_) throw Error(*lockout_);
+    if (Clock::now() >= deadline) return false;
+    if (is_driven_) {
+      changed_.wait_until(lock, deadline);
+    } else {
+      sleep_on_socket(lock, std::min(deadline, next_timer_));
+    }
+  }
+  return true;
+}
+
+void Connection::sleep_on_socket(Lock& lock, Instant until) {
+  // Looking at a condition may have sent something, and with it swallowed the socket's signal.
+  if (std::exchange(has_sent_, false) && dialer_ && dialer_->has_input()) return;
+  const auto timeout = std::max(std::chrono::ceil<Duration>(until - Clock::now()), 0ms);
+  const int frames = dialer_ ? dialer_->frames_descriptor() : -1;
+  const int trouble = dialer_ ? dialer_->trouble_descriptor() : -1;
+  is_driven_ = true;
+  lock.unlock();
+  const auto [has_frames, has_trouble, rung] =
+      transport::wait_readable(timeout, frames, trouble, doorbell_.descriptor());
+  lock.lock();
+  is_driven_ = false;
+  monitor_signalled_ = monitor_signalled_ || has_trouble;
+  if (rung) doorbell_.reset();
+  // The others run once this thread has caught up and lets go of the lock. One may have to take over.
+  changed_.notify_all();
+}
+
+void Connection::catch_up() {
+  if (is_driven_ || is_shut_down_) return;
+  const auto now = Clock::now();
+  // Read the trouble first and act on it last: frames that came before it still count.
+  const auto trouble =
+      std::exchange(monitor_signalled_, false) && dialer_ ? dialer_->trouble() : std::nullopt;
+  bool has_news = trouble.has_value();
+  while (const auto frame = dialer_ ? dialer_->receive() : std::nullopt) {
+    last_heard_ = now;
+    has_news = true;
+    on_frame(*frame);
+  }
+  has_sent_ = false;
+  if (trouble && dialer_) on_trouble(*trouble);
+  run_timers(now);
+  if (has_news) changed_.notify_all();
+}
+
+void Connection::wake() {
+  changed_.notify_all();
+  if (is_driven_) doorbell_.ring();
+}
+
+void Connection::transmit(const wire::Buffer& frame) {
+  dialer_.value().send(frame);
+  has_sent_ = true;
+  if (is_driven_ && dialer_.value().has_input()) doorbell_.ring();
+}
+
+bool Connection::synchronize(Lock& lock, Instant deadline) {
+  // Every later ping is as good, and one follows each Welcome.
+  ping();
+  return wait(lock, deadline, [this, number = pings_] { return pongs_ >= number; });
+}
+
+Ticket Connection::submit(Lock& lock, const wire::Draft& draft, std::string_view payload, bool pipelined,
+                          Duration patience) {
+  const auto is_ready = [this] {
+    return stream_ != Id::none && outbox_.has_room() && !lockout_ && !is_shut_down_;
+  };
+  if (!is_ready() && !wait(lock, after(patience), is_ready)) {
+    throw timeout_error("room to send", "The message was not sent. Try again.");
+  }
+  // Whether this message must gather with others depends on receipts that may already be here.
+  if (pipelined && !outbox_.has_unsent() && outbox_.last()) {
+    catch_up();
+    if (!is_ready()) return submit(lock, draft, payload, pipelined, patience);
+  }
+  auto ticket = outbox_.add(draft, payload, pipelined);
+  if (pipelined && ticket.index == 0 && needs_driver()) keeper_wanted_.notify_one();
+  return ticket;
+}
+
+std::uint32_t Connection::add_feed(Feed& feed) {
+  feeds_[++feeds_made_] = &feed;
+  return feeds_made_;
+}
+
+Error Connection::no_broker_error() const {
+  const auto shown = printable(address());
+  if (trouble_ == transport::Dialer::Trouble::nobody_there) {
+    return Error(code::no_broker(fmt::format("No broker is listening at {}.", shown),
+                                 "Start one with `sealbus serve`, or correct `address` in the key file."));
+  }
+  return Error(code::no_broker(
+      fmt::format("What listens at {} does not answer as this bus's broker.", shown),
+      "Check that `sealbus serve` is running there, and that the key file is from the same bus."));
+}
+
+Error Connection::timeout_error(std::string_view what, std::string_view remedy, Id id) const {
+  const auto reason = online_ ? fmt::format("Timed out waiting for {}.", what)
+                              : fmt::format("Timed out waiting for {}: the broker at {} cannot be reached.",
+                                            what, printable(address()));
+  return Error(code::timed_out(reason, std::string(remedy)), id);
+}
+
+}  // namespace sealbus::client

@@ -1,0 +1,135 @@
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <thread>
+
+#include "client/key_watcher.hpp"
+#include "client/opener.hpp"
+#include "client/outbox.hpp"
+#include "sealbus/options.hpp"
+#include "transport/dialer.hpp"
+#include "transport/doorbell.hpp"
+
+namespace sealbus::client {
+
+class Feed;
+
+using Clock = std::chrono::steady_clock;
+using Instant = Clock::time_point;
+
+Instant after(std::optional<Duration> timeout);
+
+/// A stream's conversation with the broker, across any number of connections. One lock guards it all.
+///
+/// Whichever thread is waiting drives the socket, which spares each message a hand-off between threads. A
+/// keeper thread steps in only when nobody waits: to reconnect, to ping, and to send what has gathered.
+class Connection : public std::enable_shared_from_this<Connection> {
+ public:
+  using Lock = std::unique_lock<std::mutex>;
+
+  /// Returns once the broker has said Welcome.
+  Connection(const std::filesystem::path& key_file, const ConnectOptions& options);
+  /// Ends the keeper. Whoever waits from then on gets `closed`.
+  void shut_down();
+
+  [[nodiscard]] Lock lock() { return Lock(mutex_); }
+  [[nodiscard]] const std::string& name() const { return name_; }
+
+  // The rest needs the lock.
+
+  /// False at the deadline. Throws if the connection can never recover by itself.
+  bool wait(Lock& lock, Instant deadline, const std::function<bool()>& is_done);
+  /// Makes waiting threads look at their conditions again.
+  void wake();
+  /// Handles what has arrived, without waiting.
+  void catch_up();
+  /// Waits until all that has been sent is on the broker's disk, and all that it sent before has arrived.
+  bool synchronize(Lock& lock, Instant deadline);
+  /// For a wait that ran out. It says so if the broker is away.
+  [[nodiscard]] Error timeout_error(std::string_view what, std::string_view remedy, Id id = Id::none) const;
+
+  Ticket submit(Lock& lock, const wire::Draft& draft, std::string_view payload, bool pipelined,
+                Duration patience);
+  void abandon(const std::shared_ptr<Awaited>& awaited);
+  std::uint32_t add_feed(Feed& feed);
+  void remove_feed(std::uint32_t number) { feeds_.erase(number); }
+
+  /// Dropped while offline: each part sends what still matters again after Welcome.
+  template <typename Body>
+  void send(wire::Builder& builder, wire::Offset<Body> body) {
+    if (online_) transmit(wire::request(builder, body));
+  }
+
+  [[nodiscard]] bool is_online() const { return online_; }
+  [[nodiscard]] Id stream() const { return stream_; }
+  [[nodiscard]] Type default_type() const { return default_type_; }
+  [[nodiscard]] const identity::KeyFile& key() const { return key_.file(); }
+  Outbox& outbox() { return outbox_; }
+  Opener& opener() { return opener_; }
+
+ private:
+  // connection.cpp: who drives, and when
+  void keep(const std::stop_token& stop);
+  bool drive(Lock& lock, Instant deadline, const std::function<bool()>& is_done, bool for_keeper);
+  void sleep_on_socket(Lock& lock, Instant until);
+  [[nodiscard]] bool needs_driver() const;
+  void transmit(const wire::Buffer& frame);
+
+  // conversation.cpp: dialling, and what the broker says
+  void dial();
+  void hang_up(Duration pause);
+  void run_timers(Instant now);
+  void ping();
+  void on_trouble(transport::Dialer::Trouble trouble);
+  void on_frame(const wire::Buffer& frame);
+  void on_welcome(const fb::Welcome& welcome);
+  void on_landing(const Flight& flight);
+  void on_reply(const wire::Buffer& frame);
+  void on_refusal(const fb::Refusal& refusal);
+  void lock_out(Error error);
+  void send_await(Id call, bool cancel);
+  [[nodiscard]] const std::string& address() const { return address_.empty() ? key().bus.address : address_; }
+  [[nodiscard]] Error no_broker_error() const;
+
+  std::mutex mutex_;
+  KeyWatcher key_;
+  const std::string name_;
+  const std::string address_;
+  Opener opener_;
+  Outbox outbox_{*this};
+  std::map<std::uint32_t, Feed*> feeds_;
+  std::uint32_t feeds_made_ = 0;
+  std::multimap<Id, std::shared_ptr<Awaited>> awaited_;
+
+  std::optional<transport::Dialer> dialer_;
+  std::optional<transport::Dialer::Trouble> trouble_;
+  bool online_ = false;
+  Id stream_ = Id::none;
+  Type default_type_ = Type::agent_result;
+  /// The broker refused the key. A new key file may come within a moment; after that, waits throw this.
+  std::optional<Error> lockout_;
+  std::optional<Instant> lockout_pending_until_;
+  bool is_shut_down_ = false;
+
+  Instant next_dial_;
+  Duration redial_pause_{};
+  Instant next_key_check_;
+  Instant last_heard_;
+  Instant last_ping_;
+  Instant next_timer_;
+  std::uint64_t pings_ = 0;
+  std::uint64_t pongs_ = 0;
+
+  bool is_driven_ = false;
+  bool monitor_signalled_ = false;
+  bool has_sent_ = false;
+  transport::Doorbell doorbell_;
+  std::condition_variable changed_;
+  std::condition_variable keeper_wanted_;
+  std::jthread keeper_;
+};
+
+}  // namespace sealbus::client

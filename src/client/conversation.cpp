@@ -1,0 +1,190 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/limits.hpp"
+#include "base/text.hpp"
+#include "client/connection.hpp"
+#include "client/feed.hpp"
+
+namespace sealbus::client {
+namespace {
+
+using namespace std::chrono_literals;
+using Trouble = transport::Dialer::Trouble;
+
+constexpr Duration shortest_redial_pause = 20ms;
+constexpr Duration longest_redial_pause = 400ms;
+constexpr Duration key_check_interval = 400ms;
+/// A rotation tells the broker first and replaces the key file next.
+constexpr Duration wait_for_new_key = 1s;
+
+}  // namespace
+
+void Connection::dial() {
+  dialer_.emplace(key(), address());
+  last_heard_ = Clock::now();
+  wire::Builder builder(64);
+  transmit(wire::request(builder, fb::CreateHello(builder, wire::protocol_version, raw(stream_))));
+}
+
+void Connection::hang_up(Duration pause) {
+  dialer_.reset();
+  online_ = false;
+  next_dial_ = Clock::now() + pause;
+}
+
+void Connection::run_timers(Instant now) {
+  if (now >= next_key_check_ || lockout_pending_until_) {
+    next_key_check_ = now + key_check_interval;
+    if (key_.refresh()) {
+      lockout_.reset();
+      lockout_pending_until_.reset();
+      hang_up({});
+    }
+  }
+  if (lockout_ && lockout_pending_until_ && now >= *lockout_pending_until_) {
+    lockout_pending_until_.reset();
+    // Some of those may have arrived before the connection broke, so their counters are not used again.
+    outbox_.fail(*lockout_);
+    stream_ = Id::none;
+    changed_.notify_all();
+  }
+  if (dialer_ && now - last_heard_ > limits::silence) hang_up({});
+  if (!dialer_ && !lockout_ && Clock::now() >= next_dial_) {
+    try {
+      dial();
+    } catch (const Error&) {
+      hang_up(longest_redial_pause);
+    }
+  }
+  if (online_ && now - last_ping_ >= limits::ping_interval) ping();
+
+  next_timer_ = online_ || dialer_ ? next_key_check_ : std::max(next_dial_, now + shortest_redial_pause);
+  for (const auto& [number, feed] : feeds_) next_timer_ = std::min(next_timer_, feed->run_timers(now));
+}
+
+void Connection::ping() {
+  last_ping_ = Clock::now();
+  ++pings_;
+  for (const auto& [number, feed] : feeds_) feed->before_ping(pings_);
+  wire::Builder builder(64);
+  send(builder, fb::CreatePing(builder, pings_));
+}
+
+void Connection::on_trouble(Trouble trouble) {
+  trouble_ = trouble;
+  if (trouble != Trouble::key_refused) {
+    redial_pause_ = std::clamp(2 * redial_pause_, shortest_redial_pause, longest_redial_pause);
+    return hang_up(redial_pause_);
+  }
+  const auto remedy =
+      fmt::format("Have an operator look at `sealbus key list` and run `sealbus key rotate {}`.", name_);
+  const auto key_name = fmt::format("key {} of {}", to_string(key().key.id()), name_);
+  lock_out(Error(
+      identity::has_passed(key().expires, wall_clock())
+          ? code::key_expired(fmt::format("The {} expired at {}.", key_name, format_time(key().expires)),
+                              remedy)
+          : code::key_refused(
+                fmt::format("The broker refused {}: it is unknown, revoked or expired.", key_name), remedy)));
+}
+
+void Connection::lock_out(Error error) {
+  hang_up({});
+  lockout_ = std::move(error);
+  lockout_pending_until_ = Clock::now() + (stream_ == Id::none ? 0ms : wait_for_new_key);
+}
+
+void Connection::on_frame(const wire::Buffer& frame) {
+  const auto* response = wire::read_response(frame);
+  if (response == nullptr) return on_trouble(Trouble::hung_up);
+  const auto with_feed = [this](std::uint32_t number, auto act) {
+    if (const auto feed = feeds_.find(number); feed != feeds_.end()) act(*feed->second);
+  };
+
+  if (const auto* delivery = response->body_as_Delivery()) {
+    opener_.learn(*delivery->goods());
+    with_feed(delivery->feed(), [&](Feed& feed) { feed.on_delivery(frame); });
+  } else if (response->body_as_Receipts() != nullptr) {
+    if (const auto flight = outbox_.on_receipts(frame)) on_landing(*flight);
+  } else if (response->body_as_Reply() != nullptr) {
+    on_reply(frame);
+  } else if (const auto* answer = response->body_as_Answer()) {
+    if (answer->goods() != nullptr) opener_.learn(*answer->goods());
+    outbox_.on_answer(frame);
+  } else if (const auto* pong = response->body_as_Pong()) {
+    pongs_ = std::max(pongs_, pong->number());
+    for (const auto& [number, feed] : feeds_) feed->on_pong(pong->number());
+  } else if (const auto* welcome = response->body_as_Welcome()) {
+    on_welcome(*welcome);
+  } else if (const auto* subscribed = response->body_as_Subscribed()) {
+    with_feed(subscribed->feed(), [&](Feed& feed) { feed.on_subscribed(Id{subscribed->from()}); });
+  } else if (const auto* refusal = response->body_as_Refusal(); refusal->feed() != 0) {
+    with_feed(refusal->feed(), [&](Feed& feed) {
+      feed.on_refusal(Error(wire::unpack(refusal->denial()), Id{refusal->id()}));
+    });
+  } else {
+    on_refusal(*refusal);
+  }
+}
+
+void Connection::on_welcome(const fb::Welcome& welcome) {
+  if (std::exchange(stream_, Id{welcome.stream()}) == Id::none) outbox_.start_stream();
+  default_type_ = welcome.default_type() == fb::Type::user_request ? Type::user_request : Type::agent_result;
+  online_ = true;
+  trouble_.reset();
+  redial_pause_ = {};
+  // Results go first: a feed that resumes without its command would have that declared lost.
+  outbox_.resend();
+  for (const auto& [number, feed] : feeds_) feed->subscribe();
+  for (const auto& [call, awaited] : awaited_) send_await(call, false);
+  last_ping_ = Clock::now();
+  if (pongs_ < pings_) ping();
+}
+
+void Connection::on_landing(const Flight& flight) {
+  for (const auto& [index, waiter] : flight.calls) {
+    const auto& stamp = flight.stamp(index);
+    if (stamp.verdict() == fb::Verdict::denied) continue;
+    const Id call = stamp.joined() != 0 ? Id{stamp.joined()} : flight.id(index);
+    if (const auto awaited = waiter.lock()) {
+      awaited->call = call;
+      awaited_.emplace(call, awaited);
+    } else if (!awaited_.contains(call)) {
+      send_await(call, true);
+    }
+  }
+}
+
+void Connection::on_reply(const wire::Buffer& frame) {
+  const auto& reply = *frame.root<fb::Response>().body_as_Reply();
+  if (reply.goods() != nullptr) opener_.learn(*reply.goods());
+  const auto [first, end] = awaited_.equal_range(Id{reply.call()});
+  for (auto waiter = first; waiter != end; ++waiter) waiter->second->reply = frame;
+  awaited_.erase(first, end);
+}
+
+void Connection::abandon(const std::shared_ptr<Awaited>& awaited) {
+  if (awaited->reply) return;
+  const bool was_waiting =
+      std::erase_if(awaited_, [&](const auto& waiter) { return waiter.second == awaited; }) > 0;
+  if (was_waiting && !awaited_.contains(awaited->call)) send_await(awaited->call, true);
+}
+
+void Connection::send_await(Id call, bool cancel) {
+  wire::Builder builder(64);
+  send(builder, fb::CreateAwait(builder, raw(call), cancel));
+}
+
+void Connection::on_refusal(const fb::Refusal& refusal) {
+  Error error(wire::unpack(refusal.denial()), Id{refusal.id()});
+  const auto is_one_of = [&](auto... codes) { return ((codes == error.code()) || ...); };
+  if (is_one_of(code::key_expired, code::key_revoked, code::unsupported_version))
+    return lock_out(std::move(error));
+  hang_up({});
+  if (is_one_of(code::not_connected)) return;
+  outbox_.fail(error);
+  if (!is_one_of(code::disk_full)) stream_ = Id::none;
+}
+
+}  // namespace sealbus::client

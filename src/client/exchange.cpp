@@ -1,0 +1,130 @@
+#include "client/exchange.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "base/limits.hpp"
+
+namespace sealbus::client {
+namespace {
+
+/// The broker's notice that a command never ran is worth waiting for: a bare timeout leaves that open.
+constexpr Duration notice_margin = std::chrono::milliseconds(300);
+
+Error error_in(const Message& notice, Id call) {
+  const auto fields = nlohmann::json::parse(notice.payload, nullptr, /*allow_exceptions=*/false);
+  const auto text = [&](const char* name) {
+    return fields.contains(name) && fields[name].is_string() ? fields[name].get<std::string>()
+                                                             : std::string();
+  };
+  return Error({text("code"), text("reason"), text("remedy"), text("rule")}, call);
+}
+
+Message open_reply(Connection& connection, const wire::Buffer& frame, Id call, bool is_command) {
+  const auto& reply = *frame.root<fb::Response>().body_as_Reply();
+  if (reply.goods() == nullptr) throw Error(wire::unpack(reply.denial()), call);
+  auto messages = connection.opener().open(*reply.goods());
+  if (messages.size() != 1) throw_forged("a call has one answer");
+  auto& answer = messages.front();
+  if (!answer.withheld &&
+      (answer.parents.empty() || answer.parents.front() != call || !answer.topic.empty())) {
+    throw_forged("it answers another call");
+  }
+  if (answer.type == Type::notice) throw error_in(answer, call);
+  if (answer.type == Type::system_command || is_command != (answer.type == Type::tool_result)) {
+    throw_forged("an answer has the wrong type");
+  }
+  return std::move(answer);
+}
+
+Message await_answer(Connection& connection, Connection::Lock& lock, const Ticket& ticket,
+                     const Awaited& awaited, Instant deadline, const SendOptions& options) {
+  const bool is_command = redeem(connection, lock, ticket, deadline).type == Type::system_command;
+  std::optional<Error> held;
+  if (auto why = wire::unpack(ticket.flight->stamp(ticket.index).denial());
+      code::awaiting_approval == why.code) {
+    held.emplace(std::move(why), awaited.call);
+  }
+  if (held && options.on_hold && !awaited.reply) {
+    lock.unlock();
+    options.on_hold(*held);
+    lock.lock();
+  }
+  if (is_command && !held) deadline += notice_margin;
+  connection.wait(lock, deadline, [&] { return awaited.reply.has_value(); });
+  if (awaited.reply) return open_reply(connection, *awaited.reply, awaited.call, is_command);
+  if (held) throw Error(*held);
+  throw is_command
+      ? connection.timeout_error("the result",
+                                 "The command may still be running. With an idempotency "
+                                 "key, a repeat collects its result.",
+                                 awaited.call)
+      : connection.timeout_error("a reply", "Allow a longer timeout, or check the responder.", awaited.call);
+}
+
+}  // namespace
+
+wire::Draft draft_of(const Connection& connection, std::string_view subject, const SendOptions& options) {
+  const auto in_session =
+      std::ranges::find_if(options.parents, [](const Ref& parent) { return parent.session != Id::none; });
+  return {.type = options.type.value_or(connection.default_type()),
+          .subject = subject,
+          .parents = options.parents,
+          .attachments = options.attachments,
+          .tags = options.tags,
+          .session =
+              options.session.value_or(in_session != options.parents.end() ? in_session->session : Id::none),
+          .source = options.source,
+          .traceparent = options.traceparent,
+          .idempotency_key = options.idempotency_key};
+}
+
+Receipt redeem(Connection& connection, Connection::Lock& lock, const Ticket& ticket, Instant deadline) {
+  auto& flight = *ticket.flight;
+  if (!flight.has_landed() && !connection.wait(lock, deadline, [&] { return flight.has_landed(); })) {
+    throw connection.timeout_error(
+        "a receipt", "The message may or may not have arrived. This client keeps resending it.");
+  }
+  flight.unobserved[ticket.index] = false;
+  return flight.receipt(ticket.index);
+}
+
+Message call(Connection& connection, Connection::Lock& lock, wire::Draft draft, std::string_view payload,
+             const SendOptions& options) {
+  const auto deadline = after(options.timeout);
+  draft.deadline = wall_clock() + std::min(options.timeout, limits::longest_duration);
+  const auto ticket = connection.submit(lock, draft, payload, false, options.timeout);
+  const auto awaited = std::make_shared<Awaited>();
+  ticket.flight->calls.emplace_back(ticket.index, awaited);
+  try {
+    return await_answer(connection, lock, ticket, *awaited, deadline, options);
+  } catch (...) {
+    if (!lock) lock.lock();
+    connection.abandon(awaited);
+    throw;
+  }
+}
+
+Answer order(Connection& connection, std::string_view verb, std::string_view arguments,
+             const SendOptions& options) {
+  const auto deadline = after(options.timeout);
+  auto lock = connection.lock();
+  const auto ticket =
+      connection.submit(lock, {.type = Type::control, .subject = verb, .parents = options.parents}, arguments,
+                        false, options.timeout);
+  const Id id = redeem(connection, lock, ticket, deadline).id;
+  const auto& flight = *ticket.flight;
+  connection.wait(lock, deadline, [&] { return flight.answer || flight.failure; });
+  if (!flight.answer) {
+    throw flight.failure.value_or(
+        connection.timeout_error("the broker's answer", "Allow a longer timeout.", id));
+  }
+  const auto& answer = *flight.answer->root<fb::Response>().body_as_Answer();
+  if (answer.denial() != nullptr) throw Error(wire::unpack(answer.denial()), id);
+  return {id, std::string(wire::view(answer.json())),
+          answer.goods() != nullptr ? connection.opener().open(*answer.goods()) : std::vector<Message>()};
+}
+
+}  // namespace sealbus::client

@@ -1,0 +1,283 @@
+#include "client/feed.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/limits.hpp"
+#include "base/names.hpp"
+#include "base/text.hpp"
+
+namespace sealbus::client {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration lookahead = 100ms;
+constexpr Duration ack_delay = 10ms;
+constexpr Duration overdue_check_interval = 100ms;
+constexpr Duration subscribe_timeout = 30s;
+constexpr Duration close_timeout = 3s;
+
+const fb::Delivery& delivery_in(const wire::Buffer& frame) {
+  return *frame.root<fb::Response>().body_as_Delivery();
+}
+
+wire::Offset<flatbuffers::Vector<const fb::Run*>> pack(wire::Builder& builder, const wire::Runs& runs) {
+  return runs.empty() ? 0 : builder.CreateVectorOfStructs(runs);
+}
+
+void append_ids(wire::Runs& runs, const fb::Bundle& bundle) {
+  for (const auto* parcel : *bundle.parcels()) {
+    for (const auto leaf : *parcel->leaves()) wire::append(runs, Id{parcel->first_id() + leaf});
+  }
+  for (const auto* reference : *bundle.references()) wire::append(runs, Id{reference->binding()->id()});
+}
+
+}  // namespace
+
+Feed::Feed(std::shared_ptr<Connection> connection, Kind kind, std::string_view subject,
+           SubscribeOptions options)
+    : connection_(std::move(connection)),
+      kind_(kind),
+      subject_(subject),
+      options_(std::move(options)),
+      resume_from_(options_.from.value_or(Id::none)) {
+  if (kind_ == Kind::topics && !is_pattern(subject_)) {
+    throw Error(code::invalid_input(fmt::format("\"{}\" is not a valid pattern.", printable(subject_)),
+                                    std::string(topic_rule)));
+  }
+  auto lock = connection_->lock();
+  number_ = connection_->add_feed(*this);
+  try {
+    subscribe();
+    if (!connection_->wait(lock, after(subscribe_timeout), [this] { return is_subscribed_ || refusal_; })) {
+      throw connection_->timeout_error("the subscription", "Try again.");
+    }
+    if (refusal_) throw Error(*refusal_);
+  } catch (const Error&) {
+    connection_->remove_feed(number_);
+    throw;
+  }
+}
+
+Feed::~Feed() {
+  close(false);
+  const auto lock = connection_->lock();
+  connection_->remove_feed(number_);
+}
+
+std::optional<Message> Feed::next(std::optional<Duration> timeout) {
+  auto lock = connection_->lock();
+  if (current_) finish(current_->first, true);
+  auto now = Clock::now();
+  const auto has_ended = [this] { return is_closed_ || taken_ == options_.limit; };
+  if (!has_ended()) {
+    is_wanted_ = true;
+    replenish(now);
+  }
+  if (buffered_.messages == 0) {
+    const auto has_news = [&] {
+      return buffered_.messages > 0 || refusal_ || is_winding_down_ || has_ended();
+    };
+    if (!connection_->wait(lock, after(timeout), has_news)) return std::nullopt;
+    if (buffered_.messages == 0 && is_winding_down_) connection_->synchronize(lock, after(close_timeout));
+    now = Clock::now();
+  }
+  if (has_ended()) return std::nullopt;
+  if (refusal_) throw Error(*refusal_);
+  if (buffered_.messages == 0) return std::nullopt;
+  return take(now);
+}
+
+Message Feed::take(Instant now) {
+  if (next_opened_ == opened_.size()) {
+    open_frame();
+    // Also lets a reader that never has to wait keep its acknowledgements flowing.
+    connection_->catch_up();
+  }
+  Message message = std::move(opened_[next_opened_++]);
+  --buffered_.messages;
+  ++taken_;
+  is_wanted_ = false;
+  resume_from_ = std::max(resume_from_, Id{raw(message.id) + 1});
+  const auto due = now + std::min(options_.ack_wait, limits::longest_duration);
+  if (options_.manual_ack) {
+    in_hand_[message.id] = due;
+  } else {
+    current_ = {message.id, due};
+  }
+  if (!done_.empty() && now - last_flow_ >= ack_delay) send_flow(now);
+  return message;
+}
+
+void Feed::open_frame() {
+  const auto frame = std::move(frames_.front());
+  frames_.pop_front();
+  const auto& delivery = delivery_in(frame);
+  buffered_.bytes -= frame.bytes().size();
+  buffered_.messages -= Opener::count(*delivery.goods());
+
+  auto messages = connection_->opener().open(*delivery.goods());
+  for (const auto& message : messages) {
+    const bool is_command = message.type == Type::system_command;
+    const bool belongs = kind_ == Kind::commands
+                             ? is_command && message.tool == subject_ && !message.withheld
+                             : !is_command && (message.withheld || covers(subject_, message.topic));
+    if (!belongs) throw_forged("it is not what was subscribed to");
+  }
+  paths_.clear();
+  if (delivery.paths() != nullptr) {
+    for (const auto* grant : *delivery.paths()) {
+      paths_.push_back({std::string(wire::view(grant->argument())), std::string(wire::view(grant->path())),
+                        std::string(wire::view(grant->root()))});
+    }
+  }
+  buffered_.messages += messages.size();
+  opened_ = std::move(messages);
+  next_opened_ = 0;
+}
+
+void Feed::replenish(Instant now) {
+  if (!connection_->is_online() || is_winding_down_) return;
+  const auto expected =
+      granted_.messages - std::min(granted_.messages, received_.messages) + buffered_.messages;
+  const auto read_bytes = received_.bytes - std::min(received_.bytes, buffered_.bytes);
+  if (expected > window_ / 2 && granted_.bytes >= read_bytes + limits::credit_bytes / 2) return;
+
+  if (kind_ == Kind::topics) {
+    const auto pace = (taken_ - taken_at_last_grant_) * (lookahead / 1us) / ((now - last_grant_) / 1us + 1);
+    window_ = std::clamp<std::uint64_t>(pace, 1, std::min(4 * window_, limits::credit_messages));
+  }
+  last_grant_ = now;
+  taken_at_last_grant_ = taken_;
+  const auto wanted = std::min(window_, options_.limit.value_or(UINT64_MAX) - taken_);
+  const Amount grant{
+      std::max(granted_.messages, received_.messages + wanted - std::min(wanted, buffered_.messages)),
+      read_bytes + limits::credit_bytes};
+  if (grant.messages == granted_.messages && grant.bytes == granted_.bytes) return;
+  granted_ = grant;
+  send_flow(now);
+}
+
+void Feed::settle(Id message, bool succeeded) {
+  const auto lock = connection_->lock();
+  finish(message, succeeded);
+  const auto now = Clock::now();
+  // An executor's next request for a command carries this along.
+  if (!succeeded || (kind_ == Kind::topics && now - last_flow_ >= ack_delay)) send_flow(now);
+}
+
+void Feed::finish(Id message, bool succeeded) {
+  if (current_ && current_->first == message) current_.reset();
+  if (options_.manual_ack) in_hand_.erase(message);
+  wire::append(succeeded ? done_ : failed_, message);
+}
+
+void Feed::send_flow(Instant now, bool close) {
+  if (!connection_->is_online()) return;
+  wire::Builder builder(128 + sizeof(fb::Run) * (done_.size() + failed_.size()));
+  connection_->send(builder, fb::CreateFlow(builder, number_, granted_.messages, granted_.bytes,
+                                            pack(builder, done_), pack(builder, failed_), close));
+  unconfirmed_.insert(unconfirmed_.end(), done_.begin(), done_.end());
+  done_.clear();
+  failed_.clear();
+  last_flow_ = now;
+}
+
+void Feed::wind_down() {
+  const auto lock = connection_->lock();
+  is_winding_down_ = true;
+  granted_ = {};
+  send_flow(Clock::now());
+  connection_->wake();
+}
+
+void Feed::close(bool succeeded) {
+  auto lock = connection_->lock();
+  if (std::exchange(is_closed_, true)) return;
+  if (current_) finish(current_->first, succeeded);
+  if (!succeeded) {
+    for (const auto& [message, due] : in_hand_) wire::append(failed_, message);
+  }
+  in_hand_.clear();
+  send_flow(Clock::now(), true);
+  connection_->wake();
+  try {
+    if (!refusal_) connection_->synchronize(lock, after(close_timeout));
+  } catch (const Error&) {
+    // The broker will deliver again whatever it has not heard about.
+  }
+  connection_->remove_feed(number_);
+}
+
+void Feed::subscribe() {
+  if (refusal_ || !connection_->is_online()) return;
+  wire::Runs held = failed_;
+  if (current_) wire::append(held, current_->first);
+  for (const auto& [message, due] : in_hand_) wire::append(held, message);
+  for (auto index = next_opened_; index < opened_.size(); ++index) wire::append(held, opened_[index].id);
+  for (const auto& frame : frames_) append_ids(held, *delivery_in(frame).goods()->messages());
+  held = wire::normalized(std::move(held));
+  if (!held.empty()) resume_from_ = std::max(resume_from_, Id{held.back().end()});
+
+  unconfirmed_ = wire::normalized(unconfirmed_, std::exchange(done_, {}));
+  confirming_.reset();
+  granted_ = received_ = {};
+  wire::Builder builder;
+  const auto subject = builder.CreateString(subject_);
+  connection_->send(
+      builder, fb::CreateSubscribe(builder, number_, kind_ == Kind::topics ? subject : 0,
+                                   kind_ == Kind::commands ? subject : 0, wire::pack(builder, options_.group),
+                                   raw(resume_from_), pack(builder, held), pack(builder, unconfirmed_)));
+  if (is_closed_) {
+    send_flow(Clock::now(), true);
+  } else if (is_wanted_) {
+    replenish(Clock::now());
+  }
+}
+
+void Feed::on_subscribed(Id from) {
+  if (!std::exchange(is_subscribed_, true)) resume_from_ = from;
+}
+
+void Feed::on_delivery(const wire::Buffer& frame) {
+  const auto count = Opener::count(*delivery_in(frame).goods());
+  received_.messages += count;
+  received_.bytes += frame.bytes().size();
+  if (count == 0) return;
+  buffered_.messages += count;
+  buffered_.bytes += frame.bytes().size();
+  frames_.push_back(frame);
+}
+
+void Feed::before_ping(std::uint64_t number) {
+  if (!confirming_) confirming_ = {number, unconfirmed_.size()};
+}
+
+void Feed::on_pong(std::uint64_t number) {
+  if (!confirming_ || number < confirming_->first) return;
+  unconfirmed_.erase(unconfirmed_.begin(), unconfirmed_.begin() + confirming_->second);
+  confirming_.reset();
+}
+
+Instant Feed::run_timers(Instant now) {
+  if (kind_ == Kind::topics && now >= next_overdue_check_) {
+    next_overdue_check_ = now + overdue_check_interval;
+    // The reader may yet finish with it, so it stays `current_`.
+    if (current_ && now >= current_->second) {
+      wire::append(failed_, current_->first);
+      current_->second = Instant::max();
+    }
+    std::erase_if(in_hand_, [&](const auto& message) {
+      if (now >= message.second) wire::append(failed_, message.first);
+      return now >= message.second;
+    });
+  }
+  const bool has_news = connection_->is_online() && (!done_.empty() || !failed_.empty());
+  if (has_news && now - last_flow_ < ack_delay) return last_flow_ + ack_delay;
+  if (has_news) send_flow(now);
+  return Instant::max();
+}
+
+}  // namespace sealbus::client

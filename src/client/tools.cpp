@@ -1,0 +1,78 @@
+#include <algorithm>
+
+#include "arguments/references.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
+#include "client/exchange.hpp"
+#include "client/feed.hpp"
+#include "sealbus/client.hpp"
+
+namespace sealbus {
+namespace {
+
+using namespace std::chrono_literals;
+
+struct Outcome {
+  std::string payload;
+  bool failed = false;
+};
+
+Outcome run(const ToolHandler& handler, Command& command) {
+  try {
+    command.arguments = arguments::resolve_references(command.payload, command.attachments).or_throw();
+    auto payload = handler(command);
+    if (const auto denial = wire::check_payload_size(payload.size())) throw Error(*denial);
+    return {std::move(payload)};
+  } catch (const std::exception& error) {
+    return {std::string(std::string_view(error.what()).substr(0, limits::payload_bytes)), true};
+  }
+}
+
+/// Waits through any outage: the command has run, and only this process knows how it went.
+void send_result(client::Connection& connection, const Command& command, const Outcome& outcome,
+                 const std::stop_token& stop) {
+  const Ref& parent = command;
+  auto lock = connection.lock();
+  const auto ticket = connection.submit(lock,
+                                        {.type = Type::tool_result,
+                                         .subject = command.tool,
+                                         .parents = {&parent, 1},
+                                         .session = command.session,
+                                         .is_reply = true,
+                                         .failed = outcome.failed,
+                                         .traceparent = command.traceparent},
+                                        outcome.payload, false, limits::longest_duration);
+  while (!connection.wait(lock, client::after(3s), [&] { return ticket.flight->has_landed(); })) {
+    if (stop.stop_requested()) return;
+  }
+}
+
+}  // namespace
+
+Message Client::call(std::string_view tool, std::string_view arguments, const SendOptions& options) {
+  if (const auto denial = wire::check_payload_size(arguments.size())) throw Error(*denial);
+  arguments = without_bom(arguments);
+  auto attachments = options.attachments;
+  for (const Id id : arguments::referenced_ids(arguments)) {
+    if (std::ranges::find(attachments, id, &Ref::id) != attachments.end()) continue;
+    const auto parent = std::ranges::find(options.parents, id, &Ref::id);
+    attachments.push_back(parent != options.parents.end() ? *parent : lookup(id));
+  }
+  auto lock = connection_->lock();
+  auto draft = client::draft_of(*connection_, tool, options);
+  draft.type = Type::system_command;
+  draft.attachments = attachments;
+  return client::call(*connection_, lock, draft, arguments, options);
+}
+
+void Client::serve(std::string_view tool, const ToolHandler& handler, const std::stop_token& stop) {
+  client::Feed feed(connection_, client::Feed::Kind::commands, tool, {.manual_ack = true});
+  const std::stop_callback on_stop(stop, [&] { feed.wind_down(); });
+  while (auto message = feed.next(std::nullopt)) {
+    Command command{std::move(*message), {}, feed.paths()};
+    send_result(*connection_, command, run(handler, command), stop);
+    feed.settle(command.id, true);
+  }
+}
+
+}  // namespace sealbus
