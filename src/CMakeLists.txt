@@ -16,3 +16,11 @@ sealbus_layer(client sealbus_transport sealbus_arguments nlohmann_json::nlohmann
 sealbus_layer(admin sealbus_broker sealbus_client)
 
 add_library(sealbus::sealbus ALIAS sealbus_client)
+
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(sealbus ${cli_sources})
+target_link_libraries(sealbus PRIVATE sealbus_admin CLI11::CLI11)
+set_target_properties(sealbus PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+# Optimising CLI11 takes the compiler longer than it could ever save.
+set_source_files_properties(cli/menu.cpp PROPERTIES COMPILE_OPTIONS -O0
+                            COMPILE_DEFINITIONS SEALBUS_VERSION="${PROJECT_VERSION}")

@@ -24,6 +24,7 @@
   X(failed, storage_failed)       \
   X(failed, disk_full)            \
   X(failed, io_failed)            \
+  X(failed, internal)             \
   X(failed, closed)               \
   X(failed, malformed)            \
   X(failed, unsupported_version)  \

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "cli/menu.hpp"
+
+// X(name) stands for name.cpp, which defines declare_name. --help lists the commands in this order.
+// clang-format off
+#define SEALBUS_OPERATOR_COMMANDS(X) \
+  X(init)                            \
+  X(serve)
+
+#define SEALBUS_AGENT_COMMANDS(X)
+// clang-format on
+
+namespace sealbus::cli {
+
+#define SEALBUS_DECLARE(name) void declare_##name(Menu menu);
+SEALBUS_OPERATOR_COMMANDS(SEALBUS_DECLARE)
+SEALBUS_AGENT_COMMANDS(SEALBUS_DECLARE)
+#undef SEALBUS_DECLARE
+
+}  // namespace sealbus::cli

@@ -1,0 +1,67 @@
+#include <spdlog/spdlog.h>
+
+#include <nlohmann/json.hpp>
+
+#include "admin/operator.hpp"
+#include "base/text.hpp"
+#include "cli/commands.hpp"
+#include "cli/output.hpp"
+#include "cli/stop_signal.hpp"
+#include "policy/load.hpp"
+
+namespace sealbus::cli {
+namespace {
+
+Exit serve(const Invocation& given) {
+  const StopSignal stop;
+  const auto bus = given.bus();
+  broker::Broker broker(bus);
+  // Among these is each role that only observes.
+  for (const auto& warning : policy::check_policy(bus.read_policy()).findings) {
+    spdlog::warn("sealbus.toml:{}: {}", warning.line, printable(warning.message + ' ' + warning.suggestion));
+  }
+  spdlog::info("Listening on {}", printable(broker.endpoint()));
+  if (wants_json()) print_json({{"listen", broker.endpoint()}});
+  flush();
+  broker.run(stop.token());
+  spdlog::info("Stopped");
+  return Exit::done;
+}
+
+Exit status(const Invocation& given) {
+  auto admin = given.live_admin();
+  auto answer = admin.ask("status");
+  answer["address"] = admin.address();
+  if (wants_json()) {
+    print_json(answer);
+    return Exit::done;
+  }
+  std::vector<std::string> executors;
+  for (const auto& [tool, count] : answer.at("executors").items())
+    executors.push_back(fmt::format("{} ({})", tool, count.dump()));
+  print_table({{"bus", answer.at("bus")},
+               {"address", admin.address()},
+               {"last id", answer.at("last_id")},
+               {"agents", answer.at("agents").dump()},
+               {"connections", answer.at("connections").dump()},
+               {"subscriptions", answer.at("subscriptions").dump()},
+               {"executors", listed(executors)},
+               {"commands queued", answer.at("queued").dump()},
+               {"commands held", answer.at("held").dump()}});
+  if (const std::vector<std::string> roles = answer.at("observing"); !roles.empty()) {
+    print(
+        fmt::format("\nWARNING: argument and taint rules are NOT ENFORCED for roles set to observe: {}.\n"
+                    "Their denials are recorded and let through. Remove `observe` to enforce them.",
+                    listed(roles)));
+  }
+  return Exit::done;
+}
+
+}  // namespace
+
+void declare_serve(Menu menu) {
+  menu.command("serve", "Run the broker until SIGINT or SIGTERM", serve);
+  menu.command("status", "Show what the running broker is doing", status);
+}
+
+}  // namespace sealbus::cli
