@@ -26,3 +26,4 @@ target_link_libraries(test_support PUBLIC doctest::doctest sealbus_admin)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 
 sealbus_suite(bus test_support)
+sealbus_suite(audit test_support)

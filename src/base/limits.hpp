@@ -57,6 +57,19 @@ inline constexpr std::size_t unread_frames = 64;
 inline constexpr std::size_t free_disk_bytes = 256 * mib;
 inline constexpr std::size_t recorded_refusals_per_minute = 100;
 
+// Reports
+inline constexpr std::size_t report_items = 1'000'000;
+inline constexpr std::size_t listed_rows = 100'000;
+inline constexpr std::size_t trace_nodes = 20'000;
+inline constexpr std::size_t trace_bytes = 56 * mib;
+/// Index rows and messages that a downward trace may examine for inferred descendants.
+inline constexpr std::size_t trace_steps = 5'000'000;
+/// What a search for a command's arguments may read, at one hop and in all.
+inline constexpr std::size_t search_hop_bytes = 64 * mib;
+inline constexpr std::size_t search_bytes = 256 * mib;
+inline constexpr std::size_t received_messages = 100;
+inline constexpr std::size_t replay_changes = 1000;
+
 // Liveness
 inline constexpr Duration handshake = std::chrono::seconds(10);
 inline constexpr Duration ping_interval = std::chrono::seconds(5);

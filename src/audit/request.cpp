@@ -1,0 +1,55 @@
+#include "audit/request.hpp"
+
+#include <fmt/format.h>
+
+#include "base/codes.hpp"
+#include "base/limits.hpp"
+#include "base/names.hpp"
+
+namespace sealbus::audit {
+namespace {
+
+void require(bool holds, std::string_view key, std::string_view kind, std::string_view remedy) {
+  if (!holds)
+    throw Error(code::invalid_input(fmt::format("`{}` must be {}.", key, kind), std::string(remedy)));
+}
+
+}  // namespace
+
+Request::Request(std::string_view json) : json_(nlohmann::json::parse(json, nullptr, false)) {
+  require(json_.is_object(), "arguments", "a JSON object", "See docs/protocol.md.");
+}
+
+bool Request::has(const char* key) const { return json_.contains(key) && !json_[key].is_null(); }
+
+std::string Request::text(const char* key) const {
+  require(has(key) && json_[key].is_string(), key, "a string", "See docs/protocol.md.");
+  return json_[key];
+}
+
+std::string Request::name(const char* key) const {
+  auto value = text(key);
+  require(is_name(value), key, "a valid name", name_rule);
+  return value;
+}
+
+Id Request::id(const char* key) const {
+  const auto parsed = parse_id(text(key));
+  require(parsed.has_value(), key, "an id", "Give the digits that a receipt, a message or a denial shows.");
+  return parsed.value_or(Id::none);
+}
+
+bool Request::flag(const char* key) const {
+  require(!has(key) || json_[key].is_boolean(), key, "true or false", "See docs/protocol.md.");
+  return has(key) && json_[key].get<bool>();
+}
+
+std::size_t Request::limit(std::size_t by_default) const {
+  if (!has("limit")) return by_default;
+  const auto& value = json_["limit"];
+  require(value.is_number_unsigned() && value >= 1 && value <= limits::report_items, "limit",
+          fmt::format("a whole number from 1 to {}", limits::report_items), "Leave it out for the default.");
+  return value;
+}
+
+}  // namespace sealbus::audit
