@@ -1,19 +1,18 @@
 // Measures one policy decision, from JSON text to verdict, under a small policy and a large one.
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <chrono>
 #include <random>
 
+#include "harness/process.hpp"
 #include "policy/gate.hpp"
 #include "policy/load.hpp"
+#include "workloads/workloads.hpp"
 
+namespace sealbus::bench {
 namespace {
 
-using namespace sealbus;
-
 constexpr std::size_t grants_per_role = 5;
-constexpr std::size_t decisions = 200'000;
+constexpr std::size_t calls = 200'000;
 
 /// A kind of tool. In each text, {0} is the tool's number.
 struct Shape {
@@ -57,7 +56,7 @@ double median_microseconds(std::size_t size) {
   const Tags taint = {"web"};
   const Tags carried;
   std::mt19937 random(1);
-  std::vector<double> times(decisions);
+  std::vector<double> times(calls);
   for (double& time : times) {
     const std::size_t caller = random() % size;
     const std::size_t called = (caller + random() % grants_per_role) % size;
@@ -65,30 +64,26 @@ double median_microseconds(std::size_t size) {
     const auto tool = fmt::format("tool{}", called);
     const auto arguments = filled(&Shape::arguments, called);
 
-    const auto start = std::chrono::steady_clock::now();
+    const auto start = Clock::now();
     const auto decision = policy::decide(*rules, {*rules->role(role), tool, arguments, taint, carried});
-    time = std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count();
+    time = since(start) / 1us;
     if (decision.outcome != policy::Outcome::allowed) throw Error(decision.why);
   }
-  std::ranges::nth_element(times, times.begin() + decisions / 2);
-  return times[decisions / 2];
+  return quantile(std::move(times), 0.5);
 }
 
 }  // namespace
 
-int main(int argc, char** argv) {
-  const bool json = argc == 2 && std::string_view(argv[1]) == "--json";
-  if (argc > 1 && !json) {
-    fmt::print(stderr, "Usage: {} [--json]\n", argv[0]);
-    return 2;
-  }
-  for (const std::size_t size : {10, 1000}) {
-    const double median = median_microseconds(size);
-    if (json) {
-      fmt::print(R"({{"workload":"decision-{}","system":"sealbus","value":{:.2f},"unit":"us"}}{})", size,
-                 median, '\n');
-    } else {
-      fmt::print("{0} roles and {0} tools: {1:.2f} µs a decision at the median\n", size, median);
+void decisions(const Settings& settings, Results& results) {
+  if (!settings.measures("sealbus")) return;
+  for (std::size_t repeat = 0; repeat < settings.repeats; ++repeat) {
+    for (const std::size_t size : {10, 1000}) {
+      const auto workload = fmt::format("decision-{}", size);
+      if (!settings.wants(workload)) continue;
+      results.add({workload, "sealbus", "", "us", fmt::format("{0} roles and {0} tools", size)},
+                  in_process("decider", [&] { return median_microseconds(size); }));
     }
   }
 }
+
+}  // namespace sealbus::bench
