@@ -14,12 +14,13 @@ sealbus_layer(transport sealbus_wire PkgConfig::zmq Threads::Threads)
 sealbus_layer(broker sealbus_audit sealbus_transport spdlog::spdlog)
 sealbus_layer(client sealbus_transport sealbus_arguments nlohmann_json::nlohmann_json)
 sealbus_layer(admin sealbus_broker sealbus_client)
+sealbus_layer(demo sealbus_admin)
 
 add_library(sealbus::sealbus ALIAS sealbus_client)
 
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(sealbus ${cli_sources})
-target_link_libraries(sealbus PRIVATE sealbus_admin CLI11::CLI11)
+target_link_libraries(sealbus PRIVATE sealbus_demo CLI11::CLI11)
 set_target_properties(sealbus PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 # Optimising CLI11 takes the compiler longer than it could ever save.
 set_source_files_properties(cli/menu.cpp PROPERTIES COMPILE_OPTIONS -O0

@@ -27,3 +27,5 @@ target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 
 sealbus_suite(bus test_support)
 sealbus_suite(audit test_support)
+sealbus_suite(scenarios test_support sealbus_demo)
+add_dependencies(test_scenarios sealbus)
