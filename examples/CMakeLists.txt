@@ -1,0 +1,5 @@
+foreach(example publisher subscriber executor)
+  add_executable(example_${example} ${example}.cpp)
+  target_link_libraries(example_${example} PRIVATE sealbus::sealbus)
+  set_target_properties(example_${example} PROPERTIES OUTPUT_NAME ${example})
+endforeach()

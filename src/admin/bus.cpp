@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/files.hpp"
+#include "base/limits.hpp"
 #include "base/names.hpp"
 #include "base/text.hpp"
 #include "policy/load.hpp"
@@ -12,6 +13,8 @@
 namespace sealbus::admin {
 
 namespace fs = std::filesystem;
+
+constexpr std::string_view listen_file = "listen";
 
 identity::BusCard create_bus(const BusDirectory& bus, const std::string& policy_text) {
   for (const auto& path :
@@ -48,6 +51,16 @@ identity::PublicKey create_key(const identity::BusCard& card, const std::string&
   const auto key = identity::SecretKey::generate();
   identity::save_key_file(path, {name, key, card});
   return key.public_key();
+}
+
+void record_listen(const BusDirectory& bus, std::string_view listen) {
+  fs::remove(bus.data() / listen_file);
+  create_file(bus.data() / listen_file, listen, 0600);
+}
+
+std::optional<std::string> recorded_listen(const BusDirectory& bus) {
+  if (::access((bus.data() / listen_file).c_str(), R_OK) != 0) return std::nullopt;
+  return read_file(bus.data() / listen_file, limits::policy_bytes);
 }
 
 }  // namespace sealbus::admin

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "broker/bus_directory.hpp"
@@ -16,5 +17,9 @@ identity::BusCard create_bus(const BusDirectory& bus, const std::string& policy_
 /// Makes a key on an agent's own host from the bus's public card, and writes it to `path`.
 identity::PublicKey create_key(const identity::BusCard& card, const std::string& name,
                                const std::filesystem::path& path);
+
+/// Notes the `listen` that a broker starts with, which no reload can change.
+void record_listen(const BusDirectory& bus, std::string_view listen);
+std::optional<std::string> recorded_listen(const BusDirectory& bus);
 
 }  // namespace sealbus::admin

@@ -6,9 +6,17 @@
 // clang-format off
 #define SEALBUS_OPERATOR_COMMANDS(X) \
   X(init)                            \
-  X(serve)
+  X(serve)                           \
+  X(identities)                      \
+  X(policy)                          \
+  X(upkeep)
 
-#define SEALBUS_AGENT_COMMANDS(X)
+#define SEALBUS_AGENT_COMMANDS(X) \
+  X(send)                         \
+  X(sub)                          \
+  X(exec)                         \
+  X(session)                      \
+  X(approvals)
 // clang-format on
 
 namespace sealbus::cli {

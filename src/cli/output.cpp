@@ -1,11 +1,11 @@
 #include "cli/output.hpp"
 
 #include <fmt/format.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include <cstring>
 #include <nlohmann/json.hpp>
-#include <utility>
 
 #include "base/codes.hpp"
 #include "base/limits.hpp"
@@ -22,13 +22,38 @@ bool json_wanted = false;
 bool write_all(int descriptor, std::string_view bytes) {
   while (!bytes.empty()) {
     const auto count = TEMP_FAILURE_RETRY(::write(descriptor, bytes.data(), bytes.size()));
-    if (count < 0) return false;
-    bytes.remove_prefix(count);
+    if (count >= 0) {
+      bytes.remove_prefix(count);
+    } else if (pollfd room{descriptor, POLLOUT, 0}; errno != EAGAIN || ::poll(&room, 1, -1) < 0) {
+      return false;
+    }
   }
   return true;
 }
 
-/// Like `printable`, but it keeps line ends and tabs.
+bool is_denied(const Error& error) { return error.kind() == ErrorKind::denied; }
+bool is_held(const Error& error) { return code::awaiting_approval == error.code(); }
+
+Json error_json(const Error& error) {
+  auto object = Json::object();
+  if (error.id() != Id::none) {
+    object["id"] = to_string(error.id());
+  } else if (is_denied(error)) {
+    object["id"] = nullptr;
+  }
+  if (is_denied(error) || is_held(error)) object["verdict"] = is_held(error) ? "held" : "denied";
+  object.update(to_json(error.denial()));
+  return object;
+}
+
+std::string error_text(const Error& error) {
+  if (!is_denied(error) && !is_held(error)) return describe("error", error.denial());
+  const auto text = describe(is_held(error) ? "held" : "denied", error.denial());
+  return error.id() == Id::none ? text : text + "\n  why:    sealbus trace " + to_string(error.id());
+}
+
+}  // namespace
+
 std::string printable_lines(std::string_view text) {
   std::string shown;
   for (auto end = text.find_first_of("\n\t"); end != std::string_view::npos;
@@ -39,38 +64,22 @@ std::string printable_lines(std::string_view text) {
   return shown + printable(text);
 }
 
-Json to_json(const Error& error) {
-  const auto& denial = error.denial();
-  const bool is_denied = error.kind() == ErrorKind::denied;
-  auto object = Json::object();
-  if (error.id() != Id::none) {
-    object["id"] = to_string(error.id());
-  } else if (is_denied) {
-    object["id"] = nullptr;
-  }
-  if (is_denied) object["verdict"] = "denied";
-  if (code::awaiting_approval == denial.code) object["verdict"] = "held";
-  object.update({{"code", denial.code}, {"reason", denial.reason}, {"remedy", denial.remedy}});
+Json to_json(const Denial& denial) {
+  Json object{{"code", denial.code}, {"reason", denial.reason}, {"remedy", denial.remedy}};
   if (!denial.rule.empty()) object["rule"] = denial.rule;
   return object;
 }
 
-std::string to_text(const Error& error) {
-  const auto& denial = error.denial();
-  const bool is_denied = error.kind() == ErrorKind::denied;
-  const bool is_held = code::awaiting_approval == denial.code;
-  const char* const word = is_denied ? "denied" : is_held ? "held" : "error";
-  auto text = fmt::format("{} ({}):", word, printable(denial.code));
-  text += code::invalid_policy == denial.code ? '\n' + printable_lines(denial.reason)
-                                              : ' ' + printable(denial.reason);
+std::string describe(std::string_view verdict, const Denial& denial) {
+  std::string text(verdict);
+  if (!denial.code.empty()) text += " (" + printable(denial.code) + ')';
+  // Only a policy's mistakes come as several lines.
+  text += code::invalid_policy == denial.code ? ":\n" + printable_lines(denial.reason)
+                                              : ": " + printable(denial.reason);
   if (!denial.rule.empty()) text += "\n  rule:   " + printable(denial.rule);
   if (!denial.remedy.empty()) text += "\n  remedy: " + printable(denial.remedy);
-  if ((is_denied || is_held) && error.id() != Id::none)
-    text += "\n  why:    sealbus trace " + to_string(error.id());
   return text;
 }
-
-}  // namespace
 
 void set_json(bool wanted) { json_wanted = wanted; }
 bool wants_json() { return json_wanted; }
@@ -129,13 +138,13 @@ void note(std::string_view line) { write_all(STDERR_FILENO, std::string(line) + 
 
 void report(const Error& error) {
   try {
-    if (wants_json()) print_json(to_json(error));
+    if (wants_json()) print_json(error_json(error));
     flush();
     if (wants_json()) return;
   } catch (const Error&) {
     // Standard output is broken, which may be the very error to report.
   }
-  note(to_text(error));
+  note(error_text(error));
 }
 
 std::string listed(const std::vector<std::string>& names, std::string_view if_empty) {

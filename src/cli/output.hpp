@@ -36,6 +36,11 @@ void flush();
 /// A line on standard error, at once. Any thread may call it.
 void note(std::string_view line);
 
+/// Like `printable`, but it keeps line ends and tabs.
+std::string printable_lines(std::string_view text);
+Json to_json(const Denial& denial);
+/// Printable lines, the first of which begins with the verdict.
+std::string describe(std::string_view verdict, const Denial& denial);
 /// With --json one object on standard output, else readable lines on standard error.
 void report(const Error& error);
 

@@ -16,8 +16,10 @@ Exit serve(const Invocation& given) {
   const StopSignal stop;
   const auto bus = given.bus();
   broker::Broker broker(bus);
+  const auto checked = policy::check_policy(bus.read_policy());
+  if (checked.policy) admin::record_listen(bus, checked.policy->listen);
   // Among these is each role that only observes.
-  for (const auto& warning : policy::check_policy(bus.read_policy()).findings) {
+  for (const auto& warning : checked.findings) {
     spdlog::warn("sealbus.toml:{}: {}", warning.line, printable(warning.message + ' ' + warning.suggestion));
   }
   spdlog::info("Listening on {}", printable(broker.endpoint()));

@@ -28,6 +28,17 @@ int divert_signals() {
 
 StopSignal::StopSignal() : signals_(divert_signals()), watcher_([this] { watch(); }) {}
 
+std::optional<Message> StopSignal::next(Subscription& subscription, std::optional<Duration> timeout) const {
+  std::optional<Message> message;
+  {
+    const std::stop_callback on_stop(token(), [&] { subscription.close(); });
+    message = subscription.next(timeout);
+  }
+  // One that came as the subscription closed can no longer be acknowledged.
+  if (requested()) message.reset();
+  return message;
+}
+
 void StopSignal::watch() {
   // Stop callbacks may block, and this thread must stay free to hear a second signal.
   std::jthread stopper;

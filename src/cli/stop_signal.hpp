@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "sealbus/command.hpp"
+#include "sealbus/subscription.hpp"
 #include "transport/doorbell.hpp"
 
 namespace sealbus::cli {
@@ -19,6 +20,9 @@ class StopSignal {
   [[nodiscard]] std::stop_token token() const { return source_.get_token(); }
   [[nodiscard]] bool requested() const { return source_.stop_requested(); }
   void request() { source_.request_stop(); }
+
+  /// Waits for a message. A stop closes the subscription, so acknowledge what is in hand first.
+  std::optional<Message> next(Subscription& subscription, std::optional<Duration> timeout = {}) const;
 
  private:
   void watch();
