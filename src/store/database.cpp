@@ -25,6 +25,8 @@ rocksdb::DBOptions database_options() {
   options.create_missing_column_families = true;
   // The default opens a damaged log without a word, and drops the synced records after the damage.
   options.wal_recovery_mode = rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
+  // Keeps the log until the watermark has vouched for it.
+  options.avoid_flush_during_recovery = true;
   // Bounds the time to restart.
   options.max_total_wal_size = 192 * mib;
   options.allow_concurrent_memtable_write = false;
@@ -92,6 +94,8 @@ Database::Database(const std::filesystem::path& directory, Durability durability
   rocksdb::DB* db = nullptr;
   handles_->check(rocksdb::DB::Open(database_options(), directory, families, &handles_->families, &db));
   handles_->db.reset(db);
+  if (durability == Durability::synced) handles_->watermark.emplace(directory, db->GetLatestSequenceNumber());
+  handles_->check(db->Flush({}, handles_->families));
   check_format(*handles_, *writer());
 }
 

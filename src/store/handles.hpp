@@ -3,6 +3,7 @@
 #include <rocksdb/db.h>
 
 #include "store/database.hpp"
+#include "store/watermark.hpp"
 
 namespace sealbus::store {
 
@@ -17,6 +18,8 @@ struct Database::Handles {
   std::unique_ptr<rocksdb::DB> db;
   /// In the order of state::Family.
   std::vector<rocksdb::ColumnFamilyHandle*> families;
+  /// Only when writes are synced.
+  std::optional<Watermark> watermark;
 
   [[nodiscard]] rocksdb::ColumnFamilyHandle* operator[](state::Family family) const {
     return families[static_cast<std::size_t>(family)];

@@ -50,6 +50,7 @@ class BatchedStorage final : public Transaction {
     options.sync = handles_.durability == Database::Durability::synced;
     options.disableWAL = !options.sync;
     handles_.check(handles_.db->Write(options, batch_.GetWriteBatch()));
+    if (handles_.watermark) handles_.watermark->raise_to(handles_.db->GetLatestSequenceNumber());
     batch_.Clear();
   }
 
