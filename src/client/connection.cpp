@@ -4,6 +4,7 @@
 
 #include "base/limits.hpp"
 #include "base/text.hpp"
+#include "client/feed.hpp"
 
 namespace sealbus::client {
 namespace {
@@ -11,6 +12,10 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration keeper_interval = 500ms;
+
+Error closed_error() {
+  return Error(code::closed("The client has been destroyed.", "Keep it for as long as its subscriptions."));
+}
 
 }  // namespace
 
@@ -31,9 +36,19 @@ Connection::Connection(const std::filesystem::path& key_file, const ConnectOptio
   keeper_ = std::jthread([this](const std::stop_token& stop) { keep(stop); });
 }
 
-void Connection::shut_down() {
+void Connection::end_feeds(Lock& lock, Duration patience) {
+  for (const auto& [number, feed] : feeds_) feed->end_with(closed_error());
+  try {
+    if (online_ && !feeds_.empty()) synchronize(lock, after(patience));
+  } catch (const Error&) {
+    // The broker will deliver again whatever it has not heard about.
+  }
+}
+
+void Connection::shut_down(Duration patience) {
   {
     auto held = lock();
+    end_feeds(held, patience);
     keeper_.request_stop();
     is_shut_down_ = true;
     keeper_wanted_.notify_one();
@@ -72,10 +87,7 @@ bool Connection::drive(Lock& lock, Instant deadline, const std::function<bool()>
   while (!is_done()) {
     catch_up();
     if (is_done()) break;
-    if (!for_keeper && is_shut_down_) {
-      throw Error(
-          code::closed("The client has been destroyed.", "Keep it for as long as its subscriptions."));
-    }
+    if (!for_keeper && is_shut_down_) throw closed_error();
     if (!for_keeper && lockout_ && !lockout_pending_until_) throw Error(*lockout_);
     if (Clock::now() >= deadline) return false;
     if (is_driven_) {

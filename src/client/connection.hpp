@@ -32,8 +32,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   /// Returns once the broker has said Welcome.
   Connection(const std::filesystem::path& key_file, const ConnectOptions& options);
-  /// Ends the keeper. Whoever waits from then on gets `closed`.
-  void shut_down();
+  /// Ends the feeds that are still open, and the keeper. Whoever waits from then on gets `closed`.
+  void shut_down(Duration patience);
 
   [[nodiscard]] Lock lock() { return Lock(mutex_); }
   [[nodiscard]] const std::string& name() const { return name_; }
@@ -72,6 +72,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
  private:
   // connection.cpp: who drives, and when
+  void end_feeds(Lock& lock, Duration patience);
   void keep(const std::stop_token& stop);
   bool drive(Lock& lock, Instant deadline, const std::function<bool()>& is_done, bool for_keeper);
   void sleep_on_socket(Lock& lock, Instant until);
@@ -90,6 +91,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void on_reply(const wire::Buffer& frame);
   void on_refusal(const fb::Refusal& refusal);
   void lock_out(Error error);
+  [[nodiscard]] bool may_dial() const;
   void send_await(Id call, bool cancel);
   [[nodiscard]] const std::string& address() const { return address_.empty() ? key().bus.address : address_; }
   [[nodiscard]] Error no_broker_error() const;

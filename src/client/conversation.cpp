@@ -51,7 +51,7 @@ void Connection::run_timers(Instant now) {
     changed_.notify_all();
   }
   if (dialer_ && now - last_heard_ > limits::silence) hang_up({});
-  if (!dialer_ && !lockout_ && Clock::now() >= next_dial_) {
+  if (!dialer_ && may_dial() && Clock::now() >= next_dial_) {
     try {
       dial();
     } catch (const Error&) {
@@ -62,6 +62,11 @@ void Connection::run_timers(Instant now) {
 
   next_timer_ = online_ || dialer_ ? next_key_check_ : std::max(next_dial_, now + shortest_redial_pause);
   for (const auto& [number, feed] : feeds_) next_timer_ = std::min(next_timer_, feed->run_timers(now));
+}
+
+bool Connection::may_dial() const {
+  // A key that the broker does not know may yet be enrolled. One that expired or was revoked never returns.
+  return !lockout_ || (!lockout_pending_until_ && code::key_refused == lockout_->code());
 }
 
 void Connection::ping() {
@@ -78,6 +83,7 @@ void Connection::on_trouble(Trouble trouble) {
     redial_pause_ = std::clamp(2 * redial_pause_, shortest_redial_pause, longest_redial_pause);
     return hang_up(redial_pause_);
   }
+  if (lockout_) return hang_up(wait_for_new_key);
   const auto remedy =
       fmt::format("Have an operator look at `sealbus key list` and run `sealbus key rotate {}`.", name_);
   const auto key_name = fmt::format("key {} of {}", to_string(key().key.id()), name_);
@@ -132,6 +138,7 @@ void Connection::on_welcome(const fb::Welcome& welcome) {
   if (std::exchange(stream_, Id{welcome.stream()}) == Id::none) outbox_.start_stream();
   default_type_ = welcome.default_type() == fb::Type::user_request ? Type::user_request : Type::agent_result;
   online_ = true;
+  lockout_.reset();
   trouble_.reset();
   redial_pause_ = {};
   // Results go first: a feed that resumes without its command would have that declared lost.

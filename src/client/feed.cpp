@@ -34,6 +34,16 @@ void append_ids(wire::Runs& runs, const fb::Bundle& bundle) {
   for (const auto* reference : *bundle.references()) wire::append(runs, Id{reference->binding()->id()});
 }
 
+class Counted {
+ public:
+  explicit Counted(std::size_t& count) : count_(++count) {}
+  Counted(const Counted&) = delete;
+  ~Counted() { --count_; }
+
+ private:
+  std::size_t& count_;
+};
+
 }  // namespace
 
 Feed::Feed(std::shared_ptr<Connection> connection, Kind kind, std::string_view subject,
@@ -72,11 +82,9 @@ std::optional<Message> Feed::next(std::optional<Duration> timeout) {
   if (current_) finish(current_->first, true);
   auto now = Clock::now();
   const auto has_ended = [this] { return is_closed_ || taken_ == options_.limit; };
-  if (!has_ended()) {
-    is_wanted_ = true;
-    replenish(now);
-  }
+  if (!has_ended()) replenish(now);
   if (buffered_.messages == 0) {
+    const Counted reader(readers_);
     const auto has_news = [&] {
       return buffered_.messages > 0 || refusal_ || is_winding_down_ || has_ended();
     };
@@ -91,24 +99,28 @@ std::optional<Message> Feed::next(std::optional<Duration> timeout) {
 }
 
 Message Feed::take(Instant now) {
-  if (next_opened_ == opened_.size()) {
-    open_frame();
-    // Also lets a reader that never has to wait keep its acknowledgements flowing.
-    connection_->catch_up();
-  }
+  const bool opens_frame = next_opened_ == opened_.size();
+  if (opens_frame) open_frame();
   Message message = std::move(opened_[next_opened_++]);
   --buffered_.messages;
   ++taken_;
-  is_wanted_ = false;
   resume_from_ = std::max(resume_from_, Id{raw(message.id) + 1});
-  const auto due = now + std::min(options_.ack_wait, limits::longest_duration);
+  const auto due = buffer_due_ = due_from(now);
   if (options_.manual_ack) {
     in_hand_[message.id] = due;
   } else {
     current_ = {message.id, due};
   }
+  // Other threads must not wait for this one to come back before they get any credit.
+  if (readers_ > 0) replenish(now);
   if (!done_.empty() && now - last_flow_ >= ack_delay) send_flow(now);
+  // Lets a reader that never has to wait keep its acknowledgements flowing.
+  if (opens_frame) connection_->catch_up();
   return message;
+}
+
+Instant Feed::due_from(Instant now) const {
+  return now + std::min(options_.ack_wait, limits::longest_duration);
 }
 
 void Feed::open_frame() {
@@ -211,10 +223,15 @@ void Feed::close(bool succeeded) {
   connection_->remove_feed(number_);
 }
 
+void Feed::end_with(Error error) {
+  send_flow(Clock::now(), true);
+  refusal_ = std::move(error);
+}
+
 void Feed::subscribe() {
   if (refusal_ || !connection_->is_online()) return;
   wire::Runs held = failed_;
-  if (current_) wire::append(held, current_->first);
+  if (current_ && current_->second != Instant::max()) wire::append(held, current_->first);
   for (const auto& [message, due] : in_hand_) wire::append(held, message);
   for (auto index = next_opened_; index < opened_.size(); ++index) wire::append(held, opened_[index].id);
   for (const auto& frame : frames_) append_ids(held, *delivery_in(frame).goods()->messages());
@@ -224,6 +241,7 @@ void Feed::subscribe() {
   unconfirmed_ = wire::normalized(unconfirmed_, std::exchange(done_, {}));
   confirming_.reset();
   granted_ = received_ = {};
+  is_resuming_ = true;
   wire::Builder builder;
   const auto subject = builder.CreateString(subject_);
   connection_->send(
@@ -232,20 +250,23 @@ void Feed::subscribe() {
                                    raw(resume_from_), pack(builder, held), pack(builder, unconfirmed_)));
   if (is_closed_) {
     send_flow(Clock::now(), true);
-  } else if (is_wanted_) {
+  } else if (readers_ > 0) {
     replenish(Clock::now());
   }
 }
 
 void Feed::on_subscribed(Id from) {
+  is_resuming_ = false;
   if (!std::exchange(is_subscribed_, true)) resume_from_ = from;
 }
 
 void Feed::on_delivery(const wire::Buffer& frame) {
+  if (is_resuming_) return;
   const auto count = Opener::count(*delivery_in(frame).goods());
   received_.messages += count;
   received_.bytes += frame.bytes().size();
   if (count == 0) return;
+  if (buffered_.messages == 0) buffer_due_ = due_from(Clock::now());
   buffered_.messages += count;
   buffered_.bytes += frame.bytes().size();
   frames_.push_back(frame);
@@ -261,18 +282,36 @@ void Feed::on_pong(std::uint64_t number) {
   confirming_.reset();
 }
 
+void Feed::fail_overdue(Instant now) {
+  bool is_overdue = false;
+  // The reader may yet finish with it, so it stays `current_`.
+  if (current_ && now >= current_->second) {
+    wire::append(failed_, current_->first);
+    current_->second = Instant::max();
+    buffer_due_ = now;
+    is_overdue = true;
+  }
+  std::erase_if(in_hand_, [&](const auto& message) {
+    if (now < message.second) return false;
+    wire::append(failed_, message.first);
+    return is_overdue = true;
+  });
+
+  // A stalled reader gives its group back what it has not begun, and its credit.
+  const bool is_stalled = readers_ == 0 && now >= buffer_due_ && (is_overdue || buffered_.messages > 0);
+  if (!is_stalled || options_.group.empty() || is_resuming_) return;
+  frames_.clear();
+  opened_.clear();
+  next_opened_ = 0;
+  buffered_ = {};
+  window_ = 1;
+  subscribe();
+}
+
 Instant Feed::run_timers(Instant now) {
   if (kind_ == Kind::topics && now >= next_overdue_check_) {
     next_overdue_check_ = now + overdue_check_interval;
-    // The reader may yet finish with it, so it stays `current_`.
-    if (current_ && now >= current_->second) {
-      wire::append(failed_, current_->first);
-      current_->second = Instant::max();
-    }
-    std::erase_if(in_hand_, [&](const auto& message) {
-      if (now >= message.second) wire::append(failed_, message.first);
-      return now >= message.second;
-    });
+    fail_overdue(now);
   }
   const bool has_news = connection_->is_online() && (!done_.empty() || !failed_.empty());
   if (has_news && now - last_flow_ < ack_delay) return last_flow_ + ack_delay;

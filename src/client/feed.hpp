@@ -35,6 +35,8 @@ class Feed {
   void on_subscribed(Id from);
   void on_delivery(const wire::Buffer& frame);
   void on_refusal(Error error) { refusal_ = std::move(error); }
+  /// The client is going away first: reports what is finished and gives back the rest.
+  void end_with(Error error);
   void before_ping(std::uint64_t number);
   void on_pong(std::uint64_t number);
   /// Returns when it is next due.
@@ -51,6 +53,8 @@ class Feed {
   Message take(Instant now);
   void replenish(Instant now);
   void send_flow(Instant now, bool close = false);
+  void fail_overdue(Instant now);
+  [[nodiscard]] Instant due_from(Instant now) const;
 
   std::shared_ptr<Connection> connection_;
   const Kind kind_;
@@ -58,6 +62,8 @@ class Feed {
   const SubscribeOptions options_;
   std::uint32_t number_ = 0;
   bool is_subscribed_ = false;
+  /// Until Subscribed comes, deliveries are those that Subscribe has just given back.
+  bool is_resuming_ = false;
   bool is_winding_down_ = false;
   bool is_closed_ = false;
   std::optional<Error> refusal_;
@@ -67,6 +73,8 @@ class Feed {
   std::deque<wire::Buffer> frames_;
   std::vector<Message> opened_;
   std::size_t next_opened_ = 0;
+  /// When the reader counts as stalled, unless it takes another of those.
+  Instant buffer_due_;
   std::vector<PathGrant> paths_;
   /// What the reader has, and until when. Without manual acks that is only `current_`.
   std::map<Id, Instant> in_hand_;
@@ -80,7 +88,8 @@ class Feed {
   std::uint64_t taken_ = 0;
   std::uint64_t taken_at_last_grant_ = 0;
   Instant last_grant_;
-  bool is_wanted_ = false;
+  /// The threads that wait in next().
+  std::size_t readers_ = 0;
 
   wire::Runs done_;
   wire::Runs failed_;

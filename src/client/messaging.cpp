@@ -61,7 +61,7 @@ Client::~Client() {
   } catch (const Error&) {
     // A destructor has nobody to tell.
   }
-  connection_->shut_down();
+  connection_->shut_down(parting_timeout);
 }
 
 const std::string& Client::name() const { return connection_->name(); }

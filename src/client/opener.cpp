@@ -32,7 +32,8 @@ void read_header(const wire::Header& header, const std::vector<Message>* attachm
   for (const auto& parent : header.parents()) message.parents.push_back(Id{parent.id()});
   for (const auto& binding : header.attachments())
     message.attachments.push_back(attachment_for(binding, attachments));
-  if (message.source.empty() && !header.source().empty()) message.source = header.source();
+  // The broker records where a tool's result came from. Any other source is the sender's word alone.
+  if (message.source.empty() || message.type != Type::tool_result) message.source = header.source();
   if (!header.traceparent().empty()) message.traceparent = header.traceparent();
   if (header.deadline() != identity::never) message.deadline = header.deadline();
 }
