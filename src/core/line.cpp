@@ -14,9 +14,11 @@ constexpr std::size_t frames_per_pump = 8;
 constexpr std::size_t trees_searched_per_pump = 4096;
 constexpr std::size_t trees_loaded_per_pump = 32;
 
-/// A message that has failed this often may be what kills its readers. It travels alone from then on, so that
-/// its neighbours do not follow it to the dead letters.
-constexpr std::uint32_t suspect_failures = 2;
+/// A message that has failed this often may be what kills its readers. A feed holds only one such at a time,
+/// so that its neighbours do not follow it to the dead letters.
+std::uint32_t suspect_failures_under(const policy::Policy& policy) {
+  return policy.max_deliveries > 2 ? 2 : 1;
+}
 
 std::size_t count_up_to(const std::deque<fb::Run>& runs, std::size_t most) {
   std::size_t count = 0;
@@ -147,7 +149,7 @@ wire::Runs Line::deliver(Feed& feed, std::deque<fb::Run>& ids, std::size_t most)
 }
 
 void Line::redeliver() {
-  bury_hopeless();
+  bury_hopeless(context_, queue_);
   for (std::size_t asked = 0; asked < members.size(); ++asked) {
     Feed& feed = *members[turn_++ % members.size()];
     if (feed.credit().messages == 0) continue;
@@ -159,20 +161,9 @@ void Line::redeliver() {
   may_have_returns_ = std::ranges::any_of(row().leases, state::is_waiting);
 }
 
-void Line::bury_hopeless() {
-  std::vector<fb::Lease> hopeless;
-  std::ranges::copy_if(row().leases, std::back_inserter(hopeless), [&](const fb::Lease& lease) {
-    return state::is_waiting(lease) && lease.failures() >= context_.policy->max_deliveries;
-  });
-  for (const auto& lease : hopeless) {
-    wire::for_each_id({&lease.run(), 1}, [&](Id id) {
-      context_.record(fb::BuriedT{.queue = raw(queue_), .message = raw(id), .deliveries = lease.failures()});
-    });
-  }
-}
-
 std::deque<fb::Run> Line::returns_for(const Feed& feed) {
   const auto& leases = row().leases;
+  const auto suspect_failures = suspect_failures_under(*context_.policy);
   bool has_suspect = std::ranges::any_of(leases, [&](const fb::Lease& lease) {
     return state::feed_of(lease.holder()) == feed.id && lease.failures() >= suspect_failures;
   });
@@ -186,6 +177,20 @@ std::deque<fb::Run> Line::returns_for(const Feed& feed) {
     }
   }
   return ids;
+}
+
+void bury_hopeless(Context& context, Id queue) {
+  std::vector<fb::Lease> hopeless;
+  std::ranges::copy_if(context.state.views.queues.find(queue)->leases, std::back_inserter(hopeless),
+                       [&](const fb::Lease& lease) {
+                         return state::is_waiting(lease) &&
+                                lease.failures() >= context.policy->max_deliveries;
+                       });
+  for (const auto& lease : hopeless) {
+    wire::for_each_id({&lease.run(), 1}, [&](Id id) {
+      context.record(fb::BuriedT{.queue = raw(queue), .message = raw(id), .deliveries = lease.failures()});
+    });
+  }
 }
 
 }  // namespace sealbus::core

@@ -30,7 +30,6 @@ class Line {
  private:
   [[nodiscard]] const fb::QueueT& row() const { return *context_.state.views.queues.find(queue_); }
   void catch_up();
-  void bury_hopeless();
   std::deque<fb::Run> returns_for(const Feed& feed);
   /// Hands the feed a frame of messages from the front of `ids`, and returns those that nobody may get.
   wire::Runs deliver(Feed& feed, std::deque<fb::Run>& ids, std::size_t most);
@@ -47,5 +46,8 @@ class Line {
   bool may_have_returns_ = true;
   std::size_t turn_ = 0;
 };
+
+/// Makes dead letters of the queue's messages that have failed `max_deliveries` times.
+void bury_hopeless(Context& context, Id queue);
 
 }  // namespace sealbus::core

@@ -33,6 +33,17 @@ fb::Type default_type(const policy::Role* role) {
   return only_requests ? fb::Type::user_request : fb::Type::agent_result;
 }
 
+fb::RefusedT refused(const std::string& agent, identity::KeyId key, const Denial& denial,
+                     std::uint64_t unrecorded) {
+  fb::RefusedT event;
+  event.agent = agent;
+  event.key = static_cast<std::uint64_t>(key);
+  event.denial =
+      std::make_unique<fb::DenialT>(fb::DenialT{{}, denial.code, denial.reason, denial.remedy, denial.rule});
+  event.unrecorded = unrecorded;
+  return event;
+}
+
 }  // namespace
 
 Switchboard::Switchboard(Context& context, Topics& topics, Dispatcher& dispatcher, Answers& answers)
@@ -57,12 +68,14 @@ Result<std::string> Switchboard::check_key(identity::KeyId key) {
   if (row.revoked) {
     return code::key_revoked(fmt::format("Key {} of {} has been revoked.", to_string(key), agent), remedy());
   }
-  if (identity::has_passed(time_at(row.expires), context_.now)) {
-    return code::key_expired(
-        fmt::format("Key {} of {} expired at {}.", to_string(key), agent, format_time(time_at(row.expires))),
-        remedy());
+  if (!identity::has_passed(time_at(row.expires), context_.now)) return agent;
+  if (context_.state.views.agents.find(agent)->role.empty()) {
+    return code::key_expired(fmt::format("Agent {} has been removed, which ended its keys.", agent),
+                             fmt::format("Have an operator run `sealbus agent add {}`.", agent));
   }
-  return agent;
+  return code::key_expired(
+      fmt::format("Key {} of {} expired at {}.", to_string(key), agent, format_time(time_at(row.expires))),
+      remedy());
 }
 
 void Switchboard::greet(LinkId id, identity::KeyId key, std::string agent, const fb::Hello& hello) {
@@ -95,12 +108,14 @@ void Switchboard::greet(LinkId id, identity::KeyId key, std::string agent, const
 Result<Feed> Switchboard::plan_feed(const Link& link, const fb::Subscribe& request) {
   const auto* role = context_.role_of(link.agent);
   if (role == nullptr) return lacks_role(link.agent);
-  if (link.feeds >= limits::subscriptions_per_connection) {
+  Feed feed{{raw(link.stream), request.feed()}};
+  const auto current = feeds_.find(feed.id);
+  const bool is_open = current != feeds_.end() && current->second.link != nullptr;
+  if (!is_open && link.feeds >= limits::subscriptions_per_connection) {
     return code::limit_reached(
         fmt::format("A connection may have {} subscriptions.", limits::subscriptions_per_connection),
         "Close some, or use wildcards.");
   }
-  Feed feed{{raw(link.stream), request.feed()}};
   if (request.tool() != nullptr) {
     feed.supplier = &dispatcher_;
     feed.tool = wire::view(request.tool());
@@ -109,7 +124,6 @@ Result<Feed> Switchboard::plan_feed(const Link& link, const fb::Subscribe& reque
     if (auto denial = dispatcher_.check(feed, *role)) return *denial;
     return feed;
   }
-  const auto current = feeds_.find(feed.id);
   const auto queue =
       topics_.queue_for(*role, feed.id, request, current != feeds_.end() ? current->second.queue : Id::none);
   if (!queue) return queue.denial();
@@ -185,19 +199,23 @@ void Switchboard::disconnect(LinkId id) {
 
 Id Switchboard::record_refusal(identity::KeyId key, const Denial& denial) {
   const auto& agent = context_.state.views.keys.find(key)->certificate->name;
-  auto& quota = quotas_[agent];
-  if (context_.now >= quota.renews) quota = {context_.now + 1min, 0, quota.unrecorded};
-  if (++quota.recorded > limits::recorded_refusals_per_minute) {
-    ++quota.unrecorded;
-    return Id::none;
+  auto& quota = quotas_.try_emplace(agent, Quota{context_.now + 1min}).first->second;
+  if (++quota.recorded <= limits::recorded_refusals_per_minute) {
+    return context_.record(refused(agent, key, denial, 0));
   }
-  fb::RefusedT refused;
-  refused.agent = agent;
-  refused.key = static_cast<std::uint64_t>(key);
-  refused.denial =
-      std::make_unique<fb::DenialT>(fb::DenialT{{}, denial.code, denial.reason, denial.remedy, denial.rule});
-  refused.unrecorded = std::exchange(quota.unrecorded, 0);
-  return context_.record(std::move(refused));
+  ++quota.unrecorded;
+  quota.key = key;
+  quota.denial = denial;
+  return Id::none;
+}
+
+void Switchboard::renew_quotas() {
+  std::erase_if(quotas_, [this](const auto& entry) {
+    const auto& [agent, quota] = entry;
+    if (context_.now < quota.renews) return false;
+    if (quota.unrecorded > 0) context_.record(refused(agent, quota.key, quota.denial, quota.unrecorded - 1));
+    return true;
+  });
 }
 
 void Switchboard::refuse(LinkId id, identity::KeyId key, const Denial& denial, std::uint32_t feed) {
@@ -239,6 +257,7 @@ void Switchboard::tick() {
   if (context_.now >= next_expiry_) review();
   if (context_.now < next_sweep_ && context_.now + sweep_interval >= next_sweep_) return;
   next_sweep_ = context_.now + sweep_interval;
+  renew_quotas();
 
   for (auto next = links_.begin(); next != links_.end();) {
     const Link& link = (next++)->second;

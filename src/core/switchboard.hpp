@@ -39,12 +39,16 @@ class Switchboard {
     Time renews;
     std::size_t recorded = 0;
     std::uint64_t unrecorded = 0;
+    /// The last of those, which is recorded with their count when the quota renews.
+    identity::KeyId key{};
+    Denial denial;
   };
 
   Result<Feed> plan_feed(const Link& link, const fb::Subscribe& request);
   void detach(Feed& feed);
   void close(state::FeedId id, Settlement settlement);
   Id record_refusal(identity::KeyId key, const Denial& denial);
+  void renew_quotas();
   void watch_expiry(identity::KeyId key);
 
   Context& context_;

@@ -88,6 +88,9 @@ void Topics::settle(Feed& feed, Settlement settlement) {
   if (const auto line = lines_.find(feed.queue); line != lines_.end()) {
     if (returns) line->second.expect_returns();
     restless_.insert(feed.queue);
+  } else {
+    // The message may have killed the last member.
+    bury_hopeless(context_, feed.queue);
   }
 }
 
