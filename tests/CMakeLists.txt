@@ -26,6 +26,8 @@ target_link_libraries(test_support PUBLIC doctest::doctest sealbus_admin)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 
 sealbus_suite(bus test_support)
+add_dependencies(test_bus sealbus)
+sealbus_suite(wire test_support)
 sealbus_suite(audit test_support)
 sealbus_suite(scenarios test_support sealbus_demo)
 add_dependencies(test_scenarios sealbus)
