@@ -31,3 +31,6 @@ sealbus_suite(wire test_support)
 sealbus_suite(audit test_support)
 sealbus_suite(scenarios test_support sealbus_demo)
 add_dependencies(test_scenarios sealbus)
+
+sealbus_suite(cli test_support)
+add_dependencies(test_cli sealbus example_publisher example_subscriber example_executor)
