@@ -123,7 +123,7 @@ Menu& Menu::optional_argument(const std::string& name, const std::string& help) 
 }
 
 Menu& Menu::trailing(const std::string& name, const std::string& help) {
-  app_->add_option(name, help)->type_name(trailing_type)->expected(0, -1)->allow_extra_args()->take_all();
+  app_->add_option(name, help)->type_name(trailing_type)->expected(1, -1)->allow_extra_args()->take_all();
   return *this;
 }
 
