@@ -73,6 +73,11 @@ Exit Menu::run(void (*declare)(Menu), int count, const char* const* words) {
     top.parse(count, words);
   } catch (const CLI::Success& request) {
     return static_cast<Exit>(top.exit(request));
+  } catch (const CLI::ExtrasError&) {
+    // CLI11's own text lists them all, backwards.
+    auto extras = top.remaining(true);
+    std::erase(extras, "--");
+    refuse(top, "\"" + (extras.empty() ? "--" : extras.front()) + "\" was not expected here");
   } catch (const CLI::ParseError& mistake) {
     refuse(top, mistake.what());
   }

@@ -12,7 +12,7 @@ TEST_CASE("wrong usage exits 2 and names the mistake") {
   const std::pair<Names, const char*> cases[] = {
       {{}, "command is required"},
       {{"agent"}, "sealbus agent --help"},
-      {{"publish"}, "publish"},
+      {{"publish", "docs.a"}, "\"publish\" was not"},
       {{"pub", "docs.a"}, "PAYLOAD"},
       {{"pub", "docs.a", "x"}, "--as"},
       {{"pub", "docs.a", "x", "--source", "a", "--source", "b"}, "--source"},
