@@ -35,10 +35,9 @@ struct Group : News {
 /// Returns those that it finished.
 Names work_or_crash(RawClient& member, std::uint64_t& granted) {
   member.grant(granted + 100);
-  const auto& parcels = *member.receive().body_as_Delivery()->goods()->messages()->parcels();
   Names payloads;
   std::vector<fb::Run> ids;
-  for (const auto* parcel : parcels) {
+  for (const auto* parcel : member.parcels()) {
     const wire::Column bodies(*parcel->batch()->bodies());
     for (std::size_t index = 0; index < bodies.size(); ++index) {
       const auto id = parcel->first_id() + parcel->leaves()->Get(index);

@@ -179,6 +179,21 @@ TEST_CASE_FIXTURE(Keys, "an agent can keep its secret to itself") {
   CHECK(heard(all) == Names{"first", "second"});
 }
 
+TEST_CASE_FIXTURE(Keys, "a subscriber that was locked out goes on where it was once it has a key") {
+  const auto file = copy_of_key("reader");
+  Client remote(file);
+  auto news = remote.subscribe("news.a");
+  writer.publish("news.a", "before");
+  REQUIRE(take(news).payload == "before");
+
+  const auto issued = bus.admin().rotate_key("reader", 0ms);
+  publish_numbered(3);
+  CHECK_FAILS("key_expired", take(news));
+  fs::copy_file(issued.file, file, fs::copy_options::overwrite_existing);
+  eventually([&] { return succeeds([&] { remote.subscribe("news.b"); }); });
+  CHECK(heard(news) == numbered(3));
+}
+
 TEST_CASE_FIXTURE(Keys, "removal ends an agent's keys and keeps what it said") {
   auto leaver = bus.connect("leaver", "writer");
   const auto old_key = copy_of_key("leaver");

@@ -46,6 +46,11 @@ std::string RawClient::outcome() {
   return refusal != nullptr ? refusal->denial()->code()->str() : EnumNameResponseBody(response.body_type());
 }
 
+const flatbuffers::Vector<wire::Offset<fb::Parcel>>& RawClient::parcels() {
+  if (const auto kind = outcome(); kind != "Delivery") throw std::runtime_error("no delivery, but " + kind);
+  return *last_.root<fb::Response>().body_as_Delivery()->goods()->messages()->parcels();
+}
+
 void RawClient::await_disconnect() {
   eventually([this] { return socket_->disconnects.next().has_value(); });
 }

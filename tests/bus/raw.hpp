@@ -22,6 +22,8 @@ class RawClient {
   }
   /// The next frame, past the broker's probes. It lives until the next call.
   const fb::Response& receive();
+  /// The parcels of the next frame, which must be a Delivery.
+  const flatbuffers::Vector<wire::Offset<fb::Parcel>>& parcels();
   /// The kind of the next frame, such as "Welcome", or its code if it is a Refusal.
   std::string outcome();
   [[nodiscard]] std::string last_frame() const { return std::string(last_.bytes()); }

@@ -90,22 +90,19 @@ TEST_CASE_FIXTURE(News, "the broker sends no more than it has credit for") {
   REQUIRE(client.hello() == "Welcome");
   client.subscribe("news.a");
   for (const auto& payload : numbered(5)) writer.publish("news.a", payload);
-  const auto delivered = [&] {
-    return client.receive().body_as_Delivery()->goods()->messages()->parcels()->size();
-  };
   CHECK(client.drain().empty());
   client.grant(2);
-  CHECK(delivered() == 2);
+  CHECK(client.parcels().size() == 2);
   const auto bytes_sent = client.last_frame().size();
   client.grant(2);
   CHECK(client.drain().empty());
 
   // The frame that crosses the byte credit is the last.
   client.grant(5, bytes_sent + 1);
-  CHECK(delivered() == 1);
+  CHECK(client.parcels().size() == 1);
   CHECK(client.drain().empty());
   client.grant(5);
-  CHECK(delivered() == 2);
+  CHECK(client.parcels().size() == 2);
 }
 
 TEST_CASE_FIXTURE(News, "a stalled subscriber delays nobody, and later misses nothing") {
