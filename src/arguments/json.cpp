@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "base/limits.hpp"
+#include "base/names.hpp"
 #include "base/text.hpp"
 
 namespace sealbus::arguments {
@@ -42,7 +43,7 @@ void refuse_duplicates(const std::vector<Value>& members) {
   std::ranges::transform(members, keys.begin(), &Value::key);
   std::ranges::sort(keys);
   if (const auto twice = std::ranges::adjacent_find(keys); twice != keys.end()) {
-    refuse(fmt::format("has the key {} twice", excerpt(*twice)), "Give each key once.");
+    refuse(fmt::format("repeats a key {}", mention(*twice)), "Give each key once.");
   }
 }
 
@@ -109,7 +110,7 @@ struct TreeBuilder {
     const auto digits = significant_digits(value.text);
     if ((value.kind == Kind::integer && std::abs(value.number) > largest_integer) || digits > most_digits ||
         (digits > 0 && !std::isnormal(value.number))) {
-      refuse(fmt::format("has the number {}, which some parsers would round", excerpt(value.text)),
+      refuse("has a number that some parsers would round",
              "Send it as a string, or keep integers below 2^53 and other numbers to 17 digits.");
     }
   }
@@ -202,6 +203,11 @@ std::string excerpt(std::string_view text) {
   std::size_t end = std::min(text.size(), limits::name_bytes);
   while (end > 0 && end < text.size() && (text[end] & 0xc0) == 0x80) --end;
   return fmt::format("'{}{}'", printable(text.substr(0, end)), end < text.size() ? "..." : "");
+}
+
+std::string mention(std::string_view key) {
+  constexpr std::size_t longest = 32;
+  return key.size() <= longest && is_name(key) ? fmt::format("'{}'", key) : "with an unusual name";
 }
 
 }  // namespace sealbus::arguments

@@ -51,4 +51,7 @@ class Document {
 /// Someone's text for an error message: printable, in quotes, and cut short if it is long.
 std::string excerpt(std::string_view text);
 
+/// A key for a denial, which outlives the payload in the log: in quotes only if it is a short, plain name.
+std::string mention(std::string_view key);
+
 }  // namespace sealbus::arguments

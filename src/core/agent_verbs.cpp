@@ -48,15 +48,16 @@ Id command_to_decide(Desk& desk, const Order& order) {
   return command;
 }
 
-nlohmann::json describe_hold(Context& context, const state::Logged& command, bool withheld) {
+nlohmann::json describe_hold(Context& context, const state::Logged& command, const Tags& withhold) {
   const auto& ruling = command.ruling();
   auto origins = nlohmann::json::array();
-  for (const auto& tag : withheld ? Tags{} : ruling.all_tags()) {
+  for (const auto& tag : ruling.has_any(withhold) ? Tags{} : ruling.all_tags()) {
     const auto entry = state::entry_point(context.state.log, command, tag);
+    // Upstream of a declassifier, a source can be text that this approver must not read.
     origins.push_back({{"tag", tag},
                        {"message", to_string(entry.id())},
                        {"sender", entry.sender()},
-                       {"source", entry.source()}});
+                       {"source", entry.ruling().has_any(withhold) ? "" : entry.source()}});
   }
   return {{"id", to_string(command.id())},
           {"reason", ruling.why.reason},
@@ -162,7 +163,7 @@ Answer list_holds(Desk& desk, const Order& order) {
       continue;
     }
     cargo.add(command);
-    holds.push_back(describe_hold(context, command, command.ruling().has_any(role.withhold)));
+    holds.push_back(describe_hold(context, command, role.withhold));
   }
   return {{{"holds", std::move(holds)}, {"more", next != held.end()}},
           std::make_unique<Cargo>(std::move(cargo))};

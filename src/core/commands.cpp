@@ -183,6 +183,7 @@ Result<Release> release(Court& court, const state::Logged& command) {
   auto decision = policy::decide(*court.policy, Evidence(court, command).call(*role));
   const bool lacks_approval = decision.outcome == policy::Outcome::held && !is_approved(court, call);
   const bool lacks_session = role->requires_session && call.session == 0;
+  if (lacks_session) decision.why.rule = fmt::format("roles.{}.requires_session", role->name);
   if (decision.outcome == policy::Outcome::denied || lacks_approval || lacks_session) {
     // This becomes a notice, so it takes the rule's name and none of the gate's words about the arguments.
     return code::policy_changed("The policy changed while the command waited, and no longer lets it run.",

@@ -75,7 +75,11 @@ void Dispatcher::track(Id command) {
   const bool is_queued = call.stage == fb::Stage::queued;
   keep(held_, command, is_held);
   keep(workshops_[call.tool].queued, command, is_queued);
-  keep(deadlines_, std::pair(time_at(call.deadline), command), is_held || is_queued);
+  // A session expires no later than its ancestors.
+  const auto due = call.session == 0
+                       ? call.deadline
+                       : std::min(call.deadline, context_.sessions.row(Id{call.session}).expires);
+  keep(deadlines_, std::pair(time_at(due), command), is_held || is_queued);
   if (is_queued) backlogged_.insert(call.tool);
   if (call.dispatch) {
     const auto feed = state::feed_of(call.dispatch->holder);

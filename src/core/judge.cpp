@@ -162,10 +162,13 @@ std::optional<Denial> Judge::check_attachments(const wire::Header& header) {
   for (const auto& binding : header.attachments()) {
     const auto tree = court_.state.log.tree(Id{binding.id()});
     const auto leaf = state::leaf_of(Id{binding.id()});
-    if (tree->ruling(leaf).verdict == state::Verdict::denied || tree->header(leaf).type() == Type::control ||
-        court_.state.is_revoked(tree->seal().key)) {
+    // A command travels only to its executor, once allowed: as an attachment even a held one would get out.
+    const Type type = tree->header(leaf).type();
+    if (tree->ruling(leaf).verdict == state::Verdict::denied || type == Type::control ||
+        type == Type::system_command || court_.state.is_revoked(tree->seal().key)) {
       return code::bad_reference(
-          fmt::format("Message {} was denied, is a control message, or has a revoked key.", binding.id()),
+          fmt::format("Message {} was denied, is a command or a control message, or has a revoked key.",
+                      binding.id()),
           "Attach only messages that could be delivered.");
     }
     bytes += court_.state.log.bodies(*tree).payload(leaf).size();

@@ -62,7 +62,10 @@ Denial refuse(const Tool& tool, const Call& call, const Tags& refused,
   const bool own = refused.intersects(call.taint);
   std::string remedy = own ? "Call it from an agent or session that has not read such content"
                            : "Pass that message only as an argument that accepts its tags";
-  if (near_miss) remedy += fmt::format(", or pass {} as {}", requirement(*near_miss), near_miss->place);
+  // Which check a near miss failed could depend on withheld text.
+  if (near_miss && call.carried.empty()) {
+    remedy += fmt::format(", or pass {} as {}", requirement(*near_miss), near_miss->place);
+  }
   return code::taint_not_accepted(
       fmt::format("The command {} {}, which {} does not accept.", own ? "is tainted with" : "carries",
                   listing(refused.names()), tool.name),

@@ -30,9 +30,11 @@ Result<Document> read_arguments(const Call& call) {
   return document;
 }
 
-/// Spellings of one key must meet. Where text cannot tell what a key names, it names the whole store.
+/// Spellings of one key must meet. Where text cannot tell what a key names, it names the whole store. So
+/// does withheld text, or its holder could spell it out by asking which keys became tainted.
 std::string store_key_of(const Value* value) {
-  if (value == nullptr || value->text.size() > limits::path_bytes || climbs(value->text)) return {};
+  if (value == nullptr || value->withheld) return {};
+  if (value->text.size() > limits::path_bytes || climbs(value->text)) return {};
   return value->kind == Kind::string || value->kind == Kind::integer ? normalise_path(value->text) : "";
 }
 
@@ -45,7 +47,7 @@ class Trial {
   Decision run() {
     apply(tool_.rules);
     apply(grant_);
-    if (objection_ && !call_.role.observe) return denied(std::move(*objection_));
+    if (objection_ && !call_.role.observe && !passes_withheld_text()) return denied(std::move(*objection_));
     std::vector<const Grant*> narrower = {&grant_};
     for (const Scope* scope : call_.scopes) {
       if (auto denial = apply(*scope, narrower)) return denied(std::move(*denial));
@@ -65,6 +67,11 @@ class Trial {
     Confinement confinement;
     bool from_scope;
   };
+
+  /// Then scopes and tags speak first, so a rule says nothing about text that may not come its way at all.
+  [[nodiscard]] bool passes_withheld_text() const {
+    return std::ranges::any_of(document_.references, &Value::withheld);
+  }
 
   void apply(const Grant& level) {
     auto inspection = inspector_.inspect(level.args, document_.root);
@@ -91,7 +98,8 @@ class Trial {
   }
 
   void apply(Acceptance acceptance) {
-    if (!objection_) objection_ = std::move(acceptance.denial);
+    if (acceptance.denial && (!objection_ || passes_withheld_text()))
+      objection_ = std::move(acceptance.denial);
     if (!acceptance.asking.empty()) {
       hold(fmt::format("A command tagged {} needs approval.", listing(acceptance.asking.names())),
            tool_.rules.key + ".approval_tags");
@@ -152,6 +160,10 @@ class Trial {
       decision.outcome = Outcome::held;
       decision.why = holds.front();
       decision.why.reason = fmt::to_string(fmt::join(names_of(holds, &Denial::reason), " "));
+      if (objection_) {
+        decision.why.reason += fmt::format(" If the role did not observe, {} would deny it as {}.",
+                                           objection_->rule, objection_->code);
+      }
     } else if (objection_) {
       decision.outcome = Outcome::observed;
       decision.why = std::move(*objection_);

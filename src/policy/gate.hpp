@@ -42,8 +42,8 @@ enum class Outcome : std::uint8_t {
 
 struct Decision {
   Outcome outcome = Outcome::allowed;
-  /// For `allowed` only the rule and a reason are set. It never quotes an attachment or a session's scope.
-  /// For `held` it holds only text from the policy.
+  /// For `allowed` only the rule and a reason are set. It never quotes a value or a session's scope.
+  /// For `held` it holds only text from the policy, which includes any denial that `observe` let through.
   Denial why;
   /// Each path with its tightest root. A scope's root could itself be a link, so where a scope tightened it,
   /// further entries for the same argument give the roots that it must stay beneath.

@@ -8,6 +8,10 @@ namespace sealbus::state {
 void apply_event(State& state, Id id, Time time, const fb::EventUnion& event);
 
 // exposure.cpp
+/// Sent outside any session by an agent whose exposure is kept per session.
+inline bool spans_sessions(const Ruling& ruling) {
+  return ruling.memory == fb::Memory::session && ruling.session == Id::none;
+}
 void expose_sender(State& state, const Envelope& envelope, const Ruling& ruling);
 void expose_receiver(State& state, Id handover, const fb::HandedT& handed);
 void expose_store(State& state, const fb::DispatchedT& dispatched);

@@ -23,6 +23,16 @@ void raise(Exposure& exposure, const Tags& tags, Id message) {
   }
 }
 
+/// The tags that a sender admits to in its header.
+Tags declared_in(const wire::Header& header, const Tags& known) {
+  Tags tags;
+  if (!header.source().empty()) tags.add(external_tag);
+  for (std::size_t index = 0; index < header.tag_count(); ++index) {
+    if (known.contains(header.tag(index))) tags.add(header.tag(index));
+  }
+  return tags;
+}
+
 /// Every kind of exposure is kept whatever the role's memory, so a change of role forgets nothing.
 /// Rows are edited only if they change, which is rare.
 void expose(Views& views, std::string_view name, Id session, const Tags& tags, Id message) {
@@ -88,7 +98,13 @@ void visit_all(const Exposure& exposure, const MarkVisitor& visit) {
 }  // namespace
 
 void expose_sender(State& state, const Envelope& envelope, const Ruling& ruling) {
-  expose(state.views, envelope.sender, ruling.session, ruling.taint + ruling.shed, envelope.id);
+  const auto tags = ruling.taint + ruling.shed;
+  if (!spans_sessions(ruling)) return expose(state.views, envelope.sender, ruling.session, tags, envelope.id);
+  // Such a message carries every session's tags. If they came back, one slip would taint all later sessions.
+  expose(state.views, envelope.sender, Id::none, declared_in(envelope.header, tags), envelope.id);
+  if (!has_all(state.views.agents.find(envelope.sender)->exposure, tags)) {
+    raise(state.views.agents.edit(envelope.sender).exposure, tags, envelope.id);
+  }
 }
 
 // Attachments raise nothing here: their tags are among those of the message that brought them.

@@ -52,7 +52,7 @@ TreePtr State::publish(Time now, const Submission& submission, const Rule& rule)
     rule(envelope, ruling);
     const auto known = rulings.size();
     ruling_of[leaf] = intern(rulings, ruling);
-    if (rulings.size() > known) expose_sender(*this, envelope, ruling);
+    if (rulings.size() > known || spans_sessions(ruling)) expose_sender(*this, envelope, ruling);
     advance_calls(*this, envelope, ruling);
   }
   auto tree = log.append_tree(pack_published(now, submission, rulings, ruling_of), submission.bodies);

@@ -90,14 +90,23 @@ TEST_CASE("carried tags go only where an argument or the tool accepts them") {
 }
 
 TEST_CASE("a denial says nothing of a reference's text") {
-  const auto policy = loaded(research_toml());
-  const auto denial_for = [&](std::string_view text) {
-    return Attempt{"analyst", "read_file", "{\"path\":" + ref7 + "}", {}, {{Id{7}, text, web}}}
-        .under(*policy)
-        .why;
+  const auto decision = [](const std::string& tool, std::string_view text) {
+    return Attempt{"r", "t", "{\"v\":" + ref7 + "}", {}, {{Id{7}, text, {"web"}}}}.under(
+        *loaded("roles.r.tools.t = {}\n[tools.t]\n" + tool));
   };
-  CHECK(denial_for("/etc/hidden").code == "path_not_allowed");
-  CHECK(denial_for("/etc/hidden") == denial_for("relative/../other"));
+  const std::string rule = "{max_length = 9, matches = '[^!]*', under = ['/a']";
+  const auto accepting = "store = 's'\nstore_key = 'v'\nargs.v = " + rule + ", accepts = ['web']}";
+  const auto refusing = "args.v = " + rule + "}";
+  const auto conditional = "args.v = {}\naccepts_when = [{tags = ['web'], args.v = " + rule + "}}]";
+  CHECK(verdict(decision(accepting, "/b")) == "argument_not_allowed");
+  CHECK(verdict(decision(refusing, "/a/passes")) == "taint_not_accepted");
+  for (const auto* text : {"/a/far/too/long", "/a/!", "relative", "/b"}) {
+    CHECK(decision(accepting, text).why == decision(accepting, "/b").why);
+    CHECK(decision(conditional, text).why == decision(conditional, "/b").why);
+    CHECK(decision(refusing, text).why == decision(refusing, "/a/passes").why);
+  }
+  CHECK(verdict(decision(accepting, "/a/passes")) == "allowed");
+  CHECK(decision(accepting, "/a/passes").store_key.empty());
 }
 
 TEST_CASE("a scope narrows, and is no oracle on withheld text") {
@@ -185,6 +194,8 @@ TEST_CASE("observe lets argument and taint denials through, and nothing else") {
                       {{"r", "other", "{}"}, "tool_not_granted"},
                       {{"r", "t", R"({"v":"/b"})", {}, {}, {}, {"tools = {}"}}, "out_of_scope"},
                   });
+  CHECK(has(Attempt{"r", "t", R"({"v":"/b","n":11})"}.under(*policy).why.reason,
+            "tools.t.args.v.under would deny it as path_not_allowed"));
   CHECK(passing("\"/b\"").under(*policy).paths == std::vector<PathGrant>{{"v", "/b", "/"}});
 }
 

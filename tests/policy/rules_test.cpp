@@ -51,15 +51,35 @@ TEST_CASE("nested objects are closed, and a denial names the place") {
   expect(*policy, {{passing(R"([{"n":1,"m":1}])"), "unknown_argument", "tools.t.args.v.items"},
                    {passing("[{}]"), "missing_argument", "tools.t.args.v.items.fields.n"}});
   CHECK(passing(R"([{"n":1},{"n":2}])").under(*policy).why ==
-        Denial{"argument_not_allowed", "Argument v[1].n is 2, which is not allowed.", "Pass at most 1.",
+        Denial{"argument_not_allowed", "Argument v[1].n has a value that is not allowed.", "Pass at most 1.",
                "tools.t.args.v.items.fields.n.max"});
 }
 
-TEST_CASE("a denial quotes little, and only printable text") {
-  const auto why =
-      passing("\"\\u001b[2J" + repeated("é", 5000) + '"').under(*one_rule("{one_of = ['a']}")).why;
-  CHECK(why.reason.size() < 150);
-  CHECK(why.reason == printable(why.reason));
+TEST_CASE("a denial quotes no value, and only plain names") {
+  const std::vector<std::array<std::string, 3>> cases = {
+      {"{one_of = ['a']}", R"("4711")"},
+      {"{max = 1}", "4711"},
+      {"{type = 'string'}", "4711"},
+      {"{matches = 'a'}", R"("4711")"},
+      {"{under = ['/a']}", R"("/4711")"},
+      {"{domains = ['a.test']}", R"("https://4711.test/")"},
+      {"{}", "47110000000000000000"},
+      {"{}", R"({"pin 4711":1,"pin 4711":2})"},
+      {"{fields.a = {}}", R"({"a":1,"pin 4711":1})"},
+      {"{fields.a = {}}", R"({"a":1,")" + repeated("4711", 9) + R"(":1})"},
+      {"{}", R"({"pin 4711":2})", "tools.t.args.v.fields.'pin 4711'.max = 1"},
+  };
+  for (const auto& [rule, value, scope] : cases) {
+    auto attempt = passing(value);
+    attempt.scopes = {scope};
+    const auto decision = attempt.under(*one_rule(rule));
+    const auto words = decision.why.reason + decision.why.remedy + decision.why.rule;
+    INFO(words);
+    CHECK(decision.outcome == Outcome::denied);
+    CHECK_FALSE(has(words, "4711"));
+  }
+  CHECK(passing(R"({"colour":1})").under(*one_rule("{fields.color = {}}")).why.reason ==
+        "Argument v has no field 'colour'.");
 }
 
 TEST_CASE("values, arguments, grants and tools can ask for approval") {

@@ -41,25 +41,29 @@ std::string_view key_suffix(Check check) {
 
 std::string reason_for(const Breach& breach) {
   const Value& value = *breach.value;
-  if (value.reference != Id::none) {
-    return fmt::format("The text that argument {} passes by reference is not allowed there.", breach.place);
-  }
   if (breach.check == Check::type) {
     return fmt::format("Argument {} is {}.", breach.place,
                        kind_names.at(static_cast<std::size_t>(value.kind)));
   }
   if (breach.check == Check::max_length) return fmt::format("Argument {} is too long.", breach.place);
-  return fmt::format("Argument {} is {}, which {}.", breach.place, spell(value),
-                     breach.fault.empty() ? "is not allowed" : breach.fault);
+  return fmt::format("Argument {} {}.", breach.place,
+                     breach.fault.empty() ? "has a value that is not allowed" : breach.fault);
 }
 
 Denial explain_unknown(const Breach& breach) {
   const auto names = names_of(breach.rule->fields, &Rule::name);
-  const auto key = excerpt(breach.value->key);
+  const auto key = arguments::mention(breach.value->key);
   return code::unknown_argument(
       breach.place.empty() ? fmt::format("The tool has no argument {}.", key)
                            : fmt::format("Argument {} has no field {}.", breach.place, key),
       names.empty() ? "Leave it out." : suggest(breach.value->key, names), key_of(breach));
+}
+
+/// The same words whichever of the rule's checks failed, so that the holder learns one bit.
+Denial explain_withheld(const Breach& breach) {
+  return code::argument_not_allowed(
+      fmt::format("The text that argument {} passes by reference is not allowed there.", breach.place),
+      "Pass another message, or write the value out.", breach.rule->key);
 }
 
 }  // namespace
@@ -97,14 +101,18 @@ Denial explain(const Breach& breach) {
     return code::missing_argument(fmt::format("Argument {} is missing.", breach.place), "Give it a value.",
                                   key_of(breach));
   }
+  if (breach.value->withheld) return explain_withheld(breach);
   const Code& refusal = breach.check == Check::under     ? code::path_not_allowed
                         : breach.check == Check::domains ? code::url_not_allowed
                                                          : code::argument_not_allowed;
   return refusal(reason_for(breach), fmt::format("Pass {}.", requirement(breach)), key_of(breach));
 }
 
-// A place and a key are spelled like the caller's own JSON, except where the caller left the argument out.
+// Names inside an argument may be an agent's own words, so a denial goes no deeper than the argument.
 Denial explain_scope(const Breach& breach, std::string_view tool) {
+  const auto argument = breach.place.substr(0, breach.place.find_first_of(".["));
+  const auto key =
+      argument == breach.place ? key_of(breach) : fmt::format("scope.tools.{}.args.{}", tool, argument);
   const auto remedy = "Stay within the session's scope, or ask whoever opened the session for a wider one.";
   switch (breach.check) {
     case Check::missing:
@@ -114,14 +122,14 @@ Denial explain_scope(const Breach& breach, std::string_view tool) {
       return code::out_of_scope(
           fmt::format(
               "The session's scope has a rule for argument {}, and no scope may examine withheld text.",
-              breach.place),
-          "Write the value out, or use a session whose scope has no rule for that argument.", key_of(breach));
+              argument),
+          "Write the value out, or use a session whose scope has no rule for that argument.", key);
     case Check::effort:
       return code::out_of_scope("The session's scope would take too long to check on arguments this large.",
-                                "Send smaller arguments, or use a scope with simpler rules.", key_of(breach));
+                                "Send smaller arguments, or use a scope with simpler rules.", key);
     default:
-      return code::out_of_scope(fmt::format("Argument {} is outside the session's scope.", breach.place),
-                                remedy, key_of(breach));
+      return code::out_of_scope(fmt::format("Argument {} is outside the session's scope.", argument), remedy,
+                                key);
   }
 }
 

@@ -88,7 +88,7 @@ class Inspector {
 std::string key_of(const Breach& breach);
 /// What would pass, such as "a path under /shared".
 std::string requirement(const Breach& breach);
-/// For the policy's own rules. It never quotes a reference's text.
+/// For the policy's own rules. It names the argument and never quotes a value.
 Denial explain(const Breach& breach);
 /// For a scope's rules, of which it quotes nothing.
 Denial explain_scope(const Breach& breach, std::string_view tool);
