@@ -34,3 +34,4 @@ add_dependencies(test_scenarios sealbus)
 
 sealbus_suite(cli test_support)
 add_dependencies(test_cli sealbus example_publisher example_subscriber example_executor)
+sealbus_suite(gate test_support)
