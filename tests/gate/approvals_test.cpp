@@ -11,7 +11,7 @@ roles.admin.approves = ["deploy", "hurry"]
 roles.shielded = {approves = ["pay"], withhold = ["web"]}
 roles.worker = {memory = "message", executes = ["pay", "deploy", "hurry"]}
 tools.deploy = {taints = [], approval = true}
-tools.hurry = {taints = [], approval = true, approval_ttl = "1s"}
+tools.hurry = {taints = [], approval = true, approval_ttl = "3s"}
 tools.pay = {taints = [], approval_tags = ["web", "external"], args.amount = {approval_above = 100, max = 900}}
 )";
 const std::string policy = tools + "roles.reviewer.approves = ['pay']";

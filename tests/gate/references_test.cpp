@@ -8,6 +8,7 @@ constexpr std::string_view policy = R"(
 roles.fetcher = {publish = [">"], subscribe = ["ask"], taints = ["web"]}
 roles.reader = {subscribe = [">"], tools.load = {}}
 roles.reviewer.approves = ["mail"]
+roles.shielded = {approves = ["mail"], withhold = ["web"]}
 roles.worker = {memory = "message", executes = ["mail", "save", "load", "fetch"]}
 [roles.planner]
 subscribe = [">"]
@@ -151,6 +152,18 @@ TEST_CASE_FIXTURE(Fixture, "carried tags reach readers and the store, and never 
   CHECK(bare(planner.call("load", object({{"name", "a"}}))).taint == web);
   CHECK(bus.connect("other", "reader").call("load", object({{"name", "a"}})).taint == web);
   CHECK(planner_taint() == clean);
+}
+
+TEST_CASE_FIXTURE(Fixture, "a hold's origins do not show an approver a source that it withholds") {
+  auto screener = bus.connect("screener");
+  auto pages = screener.subscribe("docs.>");
+  auto verdicts = planner.subscribe("verdict");
+  fetch(page_text, {"internal"});
+  screener.publish("verdict", R"({"relevant":true,"risk":"low"})", {.parents = {take(pages)}});
+  take(verdicts);
+  held_call(planner, "mail", mail("hi"));
+  CHECK(has(bus.connect("reviewer").holds().at(0).origins.at(0).source, secret));
+  CHECK(bus.connect("shielded").holds().at(0).origins.at(0).source.empty());
 }
 
 TEST_CASE_FIXTURE(Fixture, "a declassifier sheds its tags from closed messages only") {

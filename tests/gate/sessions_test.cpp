@@ -87,7 +87,7 @@ TEST_CASE_FIXTURE(Fixture, "the end of a session ends its children's grants, hol
   SUBCASE("closed") {}
   SUBCASE("expired") { closes = false; }
   auto reviewer = bus.connect("reviewer");
-  const Id parent = front.open_session({.ttl = closes ? Duration(1h) : Duration(1500ms)});
+  const Id parent = front.open_session({.ttl = closes ? Duration(1h) : Duration(3s)});
   const Id child = front.open_session({.parent = parent});
   PendingCall queued(front, "browse", "{}", in(child));
   PendingCall held(front, "pay", "{}", in(child));
