@@ -34,7 +34,7 @@ class Rogue {
 
   /// Drops the connection without a word, as a killed process does.
   void vanish() {
-    if (!std::exchange(vanished_, true)) connection_->shut_down();
+    if (!std::exchange(vanished_, true)) connection_->shut_down(0s);
   }
 
  private:
