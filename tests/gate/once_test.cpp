@@ -33,8 +33,16 @@ TEST_CASE_FIXTURE(Fixture, "when its executor vanishes, only an idempotent comma
   const Id first_attempt = reader.take_command("read").id;
   const Tool pay(bus, "pay");
   const Tool read(bus, "read");
-  payer.vanish();
-  reader.vanish();
+  SUBCASE("its connection is cut") {
+    remove_agent(bus, "payer");
+    remove_agent(bus, "reader");
+  }
+  SUBCASE("it dies while the broker is down") {
+    bus.stop();
+    payer.stop();
+    reader.stop();
+    bus.start();
+  }
 
   CHECK_FAILS("outcome_unknown", paying.get());
   CHECK(reading.get().parents == std::vector{first_attempt});

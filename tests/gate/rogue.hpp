@@ -11,7 +11,7 @@ class Rogue {
  public:
   Rogue(Bus& bus, const std::string& name, const std::string& role = {})
       : connection_(std::make_shared<client::Connection>(bus.add(name, role), ConnectOptions{})) {}
-  ~Rogue() { vanish(); }
+  ~Rogue() { stop(); }
 
   Receipt send(const wire::Draft& draft, std::string_view payload) {
     auto lock = connection_->lock();
@@ -32,15 +32,15 @@ class Rogue {
   /// Says that it is gone, which spares a test the broker's grace period.
   void give_up() { feed_.reset(); }
 
-  /// Drops the connection without a word, as a killed process does.
-  void vanish() {
-    if (!std::exchange(vanished_, true)) connection_->shut_down(0s);
+  /// Ends for good. A broker that is down at the time hears nothing of it.
+  void stop() {
+    if (!std::exchange(stopped_, true)) connection_->shut_down(0s);
   }
 
  private:
   std::shared_ptr<client::Connection> connection_;
   std::optional<client::Feed> feed_;
-  bool vanished_ = false;
+  bool stopped_ = false;
 };
 
 }  // namespace sealbus::test
