@@ -1,5 +1,7 @@
 #include "core/replay.hpp"
 
+#include <utility>
+
 #include "base/names.hpp"
 #include "core/commands.hpp"
 #include "core/judge.hpp"
@@ -34,25 +36,48 @@ void judge_again(Court& court, const state::TreePtr& tree, const state::Bodies& 
       });
 }
 
-void withhold_again(Court& court, fb::HandedT& handed) {
+state::Logged logged(Court& court, Id id) { return {court.state.log.tree(id), state::leaf_of(id)}; }
+
+/// Attachments come with the messages that are read. Any others stay known to the agent, as references.
+void attach_again(Court& court, fb::HandedT& handed, const wire::Runs& attached) {
+  const auto known = wire::normalized(handed.attachments_read, handed.attachments_withheld);
+  handed.attachments_read.clear();
+  handed.attachments_withheld.clear();
+  wire::for_each_id(wire::normalized(known, attached), [&](Id id) {
+    const bool is_read =
+        wire::contains(attached, id) && !court.state.is_revoked(logged(court, id).tree->seal().key);
+    wire::append(is_read ? handed.attachments_read : handed.attachments_withheld, id);
+  });
+}
+
+/// An executor always reads the command that it has just been `dispatched`.
+void withhold_again(Court& court, fb::HandedT& handed, Id dispatched) {
   const auto* role = court.role_of(handed.agent);
   if (role == nullptr) return;
   const auto all = wire::normalized(handed.read, handed.withheld);
   handed.read.clear();
   handed.withheld.clear();
+  wire::Runs attached;
   wire::for_each_id(all, [&](Id id) {
-    const state::Logged message{court.state.log.tree(id), state::leaf_of(id)};
-    const bool withheld =
-        message.header().type() != Type::system_command && message.ruling().has_any(role->withhold);
+    const auto message = logged(court, id);
+    const bool withheld = id != dispatched && message.ruling().has_any(role->withhold);
     wire::append(withheld ? handed.withheld : handed.read, id);
+    if (withheld) return;
+    for (const auto& attachment : message.header().attachments()) wire::append(attached, Id{attachment.id()});
   });
+  attach_again(court, handed, wire::normalized(std::move(attached)));
 }
 
 void dispatch_again(Court& court, fb::DispatchedT& dispatched) {
-  const Id command{dispatched.command};
-  auto terms = terms_of(court, {court.state.log.tree(command), state::leaf_of(command)});
+  const auto command = logged(court, Id{dispatched.command});
+  auto terms = terms_of(court, command);
   terms.executor = dispatched.executor;
   terms.holder = dispatched.holder;
+  // The gate reads no key or source from a command that it denies, and no key would taint the whole store.
+  if (const auto* tool = court.policy->tool(command.header().subject())) {
+    if (terms.store_key.empty() && !tool->store_key.empty()) terms.store_key = dispatched.store_key;
+    if (terms.source.empty() && !tool->source_arg.empty()) terms.source = dispatched.source;
+  }
   dispatched = std::move(terms);
 }
 
@@ -62,7 +87,8 @@ void replay(state::State& recorded, state::State& scratch, std::shared_ptr<const
             const ReplayVisitor& visit, const std::function<void()>& between_entries) {
   Court court(scratch);
   court.policy = std::move(candidate);
-  for (; scratch.log.next() < recorded.log.next(); between_entries()) {
+  for (Id last_dispatch = Id::none; scratch.log.next() < recorded.log.next(); between_entries()) {
+    const Id just_dispatched = std::exchange(last_dispatch, Id::none);
     const Id id = scratch.log.next();
     auto stored = recorded.log.entry(id).value();
     const auto& entry = stored.root<fb::Entry>();
@@ -74,8 +100,11 @@ void replay(state::State& recorded, state::State& scratch, std::shared_ptr<const
     }
     fb::EntryT native;
     entry.UnPackTo(&native);
-    if (auto* handed = native.event.AsHanded()) withhold_again(court, *handed);
-    if (auto* dispatched = native.event.AsDispatched()) dispatch_again(court, *dispatched);
+    if (auto* handed = native.event.AsHanded()) withhold_again(court, *handed, just_dispatched);
+    if (auto* dispatched = native.event.AsDispatched()) {
+      dispatch_again(court, *dispatched);
+      last_dispatch = Id{dispatched->command};
+    }
     scratch.record(court.now, native.event);
   }
 }
