@@ -29,6 +29,7 @@ sealbus_suite(bus test_support)
 add_dependencies(test_bus sealbus)
 sealbus_suite(wire test_support)
 sealbus_suite(audit test_support)
+add_dependencies(test_audit sealbus)
 sealbus_suite(scenarios test_support sealbus_demo)
 add_dependencies(test_scenarios sealbus)
 

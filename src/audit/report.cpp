@@ -3,6 +3,9 @@
 #include <fmt/format.h>
 
 #include "audit/listings.hpp"
+#include "audit/policy/replay.hpp"
+#include "audit/policy/suggest.hpp"
+#include "audit/trace/trace.hpp"
 
 namespace sealbus::audit {
 namespace {
@@ -10,12 +13,19 @@ namespace {
 using Report = std::string (*)(Archive&, const Request&);
 
 constexpr std::pair<std::string_view, Report> reports[] = {
-    {"agent.list", list_agents}, {"agent.show", show_agent},
-    {"key.list", list_keys},     {"dead_letters.list", list_dead_letters},
-    {"store.show", show_stores},
+    {"agent.list", list_agents},      {"agent.show", show_agent},
+    {"key.list", list_keys},          {"dead_letters.list", list_dead_letters},
+    {"store.show", show_stores},      {"trace", trace},
+    {"policy.replay", replay_policy}, {"policy.suggest", suggest_policy},
 };
 
 }  // namespace
+
+void Archive::check_stop() const {
+  if (stop.stop_requested()) {
+    throw Error(code::closed("The broker is shutting down.", "Ask again once it is back."));
+  }
+}
 
 std::string report(Archive& archive, std::string_view verb, std::string_view arguments) {
   for (const auto& [name, answer] : reports) {

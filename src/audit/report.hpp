@@ -19,6 +19,9 @@ struct Archive {
   std::filesystem::path scratch;
   /// The broker is shutting down.
   std::stop_token stop;
+
+  /// Long reports call this as they go. Throws `closed` once they should give up.
+  void check_stop() const;
 };
 
 /// Answers an operator's read-only verb, JSON in and out. Throws an Error, also for an unknown verb.

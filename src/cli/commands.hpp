@@ -9,6 +9,8 @@
   X(serve)                           \
   X(identities)                      \
   X(policy)                          \
+  X(replay)                          \
+  X(trace)                           \
   X(upkeep)
 
 #define SEALBUS_AGENT_COMMANDS(X) \

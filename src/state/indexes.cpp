@@ -12,11 +12,28 @@ struct LeafPair {
   Leaf child;
 };
 
+std::string pack_recalls(const Tree& tree) {
+  std::vector<Id> recalls;
+  for (const auto& ruling : tree.rulings()) {
+    if (const auto recall = recall_of(ruling)) recalls.push_back(*recall);
+  }
+  std::ranges::sort(recalls);
+  recalls.erase(std::unique(recalls.begin(), recalls.end()), recalls.end());
+  std::string packed;
+  for (const Id recall : recalls) append_part(packed, recall);
+  return packed;
+}
+
 }  // namespace
+
+std::optional<Id> recall_of(const Ruling& ruling) {
+  if (ruling.memory == fb::Memory::message) return std::nullopt;
+  return ruling.memory == fb::Memory::session ? ruling.session : Id::none;
+}
 
 void Indexes::add_tree(const Tree& tree) {
   const auto& seal = tree.seal();
-  storage_.put(Family::views, key_of(View::sent, seal.sender, tree.id()), {});
+  storage_.put(Family::views, key_of(View::sent, seal.sender, tree.id()), pack_recalls(tree));
   if (seal.stream != Id::none) {
     storage_.put(Family::views, key_of(View::receipts, seal.stream, seal.first_counter), key_of(tree.id()));
   }
@@ -83,9 +100,14 @@ std::vector<Edge> Indexes::edges_from(Id tree) {
   return edges;
 }
 
-void Indexes::sent_since(std::string_view agent, Id first, const IdVisitor& visit) {
+void Indexes::sent_since(std::string_view agent, Id first, const std::function<bool(Sent)>& visit) {
   storage_.scan(Family::views, key_of(View::sent, agent, first), end_of(key_of(View::sent, agent)),
-                [&](std::string_view key, std::string_view /*empty*/) { return visit(last_id(key)); });
+                [&](std::string_view key, std::string_view recalls) {
+                  Sent sent{last_id(key)};
+                  for (; !recalls.empty(); recalls.remove_prefix(sizeof(Id)))
+                    sent.recalls.push_back(id_at(recalls, 0));
+                  return visit(std::move(sent));
+                });
 }
 
 void Indexes::handovers_before(std::string_view agent, Id end, const IdVisitor& visit) {

@@ -13,6 +13,16 @@ struct Edge {
   Id child;
 };
 
+/// One of an agent's trees, with enough to tell whether something that the agent read can have shaped it.
+struct Sent {
+  Id tree;
+  /// The sessions whose exposure its messages draw on. Id::none stands for all of the agent's.
+  std::vector<Id> recalls;
+};
+
+/// Whose exposure a message draws on: its session's, all (Id::none), or nothing.
+std::optional<Id> recall_of(const Ruling& ruling);
+
 /// Return false to stop.
 using IdVisitor = std::function<bool(Id)>;
 
@@ -27,7 +37,7 @@ class Indexes {
   /// The edges from any message of this tree, by ascending child.
   std::vector<Edge> edges_from(Id tree);
   /// The agent's trees from `first` on, oldest first.
-  void sent_since(std::string_view agent, Id first, const IdVisitor& visit);
+  void sent_since(std::string_view agent, Id first, const std::function<bool(Sent)>& visit);
   /// The agent's Handed entries before `end`, newest first.
   void handovers_before(std::string_view agent, Id end, const IdVisitor& visit);
   /// Trees with routed messages from `first` on, each with its topics, one a line.

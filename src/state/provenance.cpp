@@ -8,23 +8,33 @@ std::string_view to_string(Provenance::Way way) {
   return names.at(static_cast<std::size_t>(way));
 }
 
+std::vector<Provenance> introductions(const Logged& message, std::string_view tag) {
+  using Way = Provenance::Way;
+  const auto header = message.header();
+  std::vector<Provenance> ways;
+  if (tag == external_tag && !header.source().empty()) ways.push_back({Way::source});
+  for (std::size_t index = 0; index < header.tag_count(); ++index) {
+    if (header.tag(index) == tag) ways.push_back({Way::declared});
+  }
+  for (const auto& origin : message.ruling().origins) {
+    if (origin.tag != tag) continue;
+    if (origin.cause == Cause::role) ways.push_back({Way::role});
+    if (origin.cause == Cause::tool) ways.push_back({Way::tool});
+  }
+  return ways;
+}
+
 std::vector<Provenance> provenance(Log& log, const Logged& message, std::string_view tag) {
   using Way = Provenance::Way;
   const auto& ruling = message.ruling();
   const auto header = message.header();
   if (!ruling.has_tag(tag)) return {};
 
-  std::vector<Provenance> introduced;
+  const auto introduced = introductions(message, tag);
   std::vector<Provenance> named;
   std::vector<Provenance> unnamed;
-  if (tag == external_tag && !header.source().empty()) introduced.push_back({Way::source});
-  for (std::size_t index = 0; index < header.tag_count(); ++index) {
-    if (header.tag(index) == tag) introduced.push_back({Way::declared});
-  }
   for (const auto& origin : ruling.origins) {
     if (origin.tag != tag) continue;
-    if (origin.cause == Cause::role) introduced.push_back({Way::role});
-    if (origin.cause == Cause::tool) introduced.push_back({Way::tool});
     if (origin.cause == Cause::store) named.push_back({Way::store, origin.message});
     if (origin.cause == Cause::exposure) unnamed.push_back({Way::exposure, origin.message});
   }

@@ -15,6 +15,9 @@ struct Provenance {
 
 std::string_view to_string(Provenance::Way way);
 
+/// The ways in which the tag entered the bus at this very message. It reads no other.
+std::vector<Provenance> introductions(const Logged& message, std::string_view tag);
+
 /// Every way in which the message got the tag, the most telling first. Empty if it lacks the tag.
 std::vector<Provenance> provenance(Log& log, const Logged& message, std::string_view tag);
 

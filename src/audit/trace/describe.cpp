@@ -1,0 +1,185 @@
+#include "audit/trace/describe.hpp"
+
+#include <sodium.h>
+
+#include "audit/preview.hpp"
+#include "state/provenance.hpp"
+
+namespace sealbus::audit {
+namespace {
+
+using state::Logged;
+using state::Verdict;
+
+constexpr std::size_t preview_bytes = 160;
+constexpr std::size_t arguments_preview_bytes = 1024;
+constexpr std::size_t listed_redirects = 32;
+
+std::string base64(std::string_view bytes) {
+  std::string text(sodium_base64_ENCODED_LEN(bytes.size(), sodium_base64_VARIANT_ORIGINAL), '\0');
+  sodium_bin2base64(text.data(), text.size(), reinterpret_cast<const unsigned char*>(bytes.data()),
+                    bytes.size(), sodium_base64_VARIANT_ORIGINAL);
+  text.pop_back();
+  return text;
+}
+
+std::vector<Id> ids_of(std::span<const fb::Binding> bindings) {
+  std::vector<Id> ids;
+  for (const auto& binding : bindings) ids.push_back(Id{binding.id()});
+  return ids;
+}
+
+/// A string member of a control message or a notice, or nothing.
+std::string member_of(Records& records, const Logged& message, const char* name) {
+  const auto bodies = records.state.log.bodies(*message.tree);
+  const auto json = nlohmann::json::parse(bodies.payload(message.leaf), nullptr, false);
+  return json.contains(name) && json[name].is_string() ? json[name].get<std::string>() : std::string();
+}
+
+void describe_denial(JsonWriter& out, const Denial& why) {
+  out.text_if_any("code", why.code);
+  out.text_if_any("reason", why.reason);
+  out.text_if_any("rule", why.rule);
+}
+
+void describe_tags(JsonWriter& out, const Logged& message) {
+  const auto& ruling = message.ruling();
+  const auto tags = ruling.all_tags();
+  out.list("taint", tags);
+  out.list_if_any("carried", ruling.carried.without(ruling.taint));
+  out.list_if_any("shed", ruling.shed);
+
+  std::vector<std::pair<std::string_view, state::Provenance::Way>> introduced;
+  for (const auto& tag : tags) {
+    const auto ways = state::introductions(message, tag);
+    if (!ways.empty()) introduced.emplace_back(tag, ways.front().way);
+  }
+  if (introduced.empty()) return;
+  // A tag is a name, so it needs no escaping as a key.
+  out.object("introduces", [&] {
+    for (const auto& [tag, way] : introduced) out.text(tag, to_string(way));
+  });
+}
+
+void describe_payload(JsonWriter& out, std::string_view payload, Type type) {
+  out.number("size", payload.size());
+  if (is_utf8(payload)) {
+    out.text("payload",
+             preview(payload, type == Type::system_command ? arguments_preview_bytes : preview_bytes));
+  } else {
+    out.text("payload_base64", base64(payload.substr(0, preview_bytes)));
+  }
+}
+
+std::string outcome_of(Records& records, const fb::CallT& call) {
+  if (call.stage != fb::Stage::answered) return fb::EnumNameStage(call.stage);
+  const auto answer = records.message(Id{call.answer});
+  if (!call.has_result) return member_of(records, answer, "code");
+  return answer.header().failed() ? "failed" : "succeeded";
+}
+
+/// Approvals and redirects are control messages that name the command as their parent.
+void describe_orders(JsonWriter& out, Records& records, Id command) {
+  JsonWriter redirects;
+  std::size_t count = 0;
+  for (const Id id : records.children(command)) {
+    const auto order = records.message(id);
+    if (order.header().type() != Type::control) continue;
+    const auto verb = order.header().subject();
+    const auto& ruling = order.ruling();
+    if ((verb == "approve" || verb == "reject") && ruling.verdict == Verdict::allowed) {
+      out.object("approval", [&] {
+        out.text("id", id);
+        out.text("approver", order.sender());
+        out.flag("approved", verb == "approve");
+        out.text("time", format_time(order.tree->time()));
+      });
+    } else if (verb == "redirect" && count++ < listed_redirects) {
+      redirects.object({}, [&] {
+        redirects.text("id", id);
+        redirects.text("url", preview(member_of(records, order, "url"), arguments_preview_bytes));
+        redirects.text("verdict", fb::EnumNameVerdict(ruling.verdict));
+        redirects.text_if_any("code", ruling.why.code);
+      });
+    }
+  }
+  if (count > 0) out.items("redirects", redirects);
+}
+
+void describe_fate(JsonWriter& out, Records& records, Id command) {
+  const auto* call = records.state.views.calls.find(command);
+  if (call == nullptr) return;
+  out.text("outcome", outcome_of(records, *call));
+  out.text_if_any("answer", Id{call->answer});
+  if (call->dispatch) out.text("executor", call->dispatch->executor);
+  describe_orders(out, records, command);
+}
+
+/// A session's id is that of the order that opened it.
+void describe_session(JsonWriter& out, Records& records, Id id) {
+  const auto* session = records.state.views.sessions.find(id);
+  if (session == nullptr) return;
+  const Time expires = time_at(session->expires);
+  const bool expired = identity::has_passed(expires, records.archive.now);
+  out.object("opens_session", [&] {
+    out.text("state", session->closed ? "closed" : (expired ? "expired" : "open"));
+    out.text("expires", format_time(expires));
+    out.text_if_any("parent", Id{session->parent});
+    out.number("commands", session->commands);
+    out.array("agents", [&] {
+      records.state.views.members.scan(
+          [&](std::string_view key, const fb::MembershipT& /*row*/) {
+            out.text({}, state::name_at(key, 1 + sizeof(Id)));
+          },
+          id);
+    });
+  });
+}
+
+std::string_view subject_key(Type type) {
+  if (type == Type::control) return "verb";
+  return type == Type::system_command || type == Type::tool_result ? "tool" : "topic";
+}
+
+}  // namespace
+
+void identify(JsonWriter& out, const Logged& message) {
+  const auto header = message.header();
+  out.text("id", message.id());
+  out.text("sender", message.sender());
+  out.text("type", to_string(header.type()));
+  out.text_if_any(subject_key(header.type()), header.subject());
+}
+
+void describe(JsonWriter& out, Records& records, const Logged& message) {
+  const auto header = message.header();
+  const auto& ruling = message.ruling();
+  identify(out, message);
+  out.text("time", format_time(message.tree->time()));
+  out.text("verdict", fb::EnumNameVerdict(ruling.verdict));
+  describe_denial(out, ruling.why);
+  describe_tags(out, message);
+  out.list("parents", ids_of(header.parents()));
+  out.list_if_any("attachments", ids_of(header.attachments()));
+  out.text_if_any("source", message.source());
+  out.text_if_any("session", ruling.session);
+  out.text_if_any("repeats", ruling.joined);
+  describe_payload(out, records.state.log.bodies(*message.tree).payload(message.leaf), header.type());
+  if (header.type() == Type::system_command) describe_fate(out, records, message.id());
+  if (header.type() == Type::control) describe_session(out, records, message.id());
+}
+
+void describe(JsonWriter& out, Id id, Time time, const fb::Refused& refused) {
+  out.text("id", id);
+  out.text("sender", wire::view(refused.agent()));
+  out.text("type", "refusal");
+  out.text("time", format_time(time));
+  out.text("verdict", "denied");
+  describe_denial(out, wire::unpack(refused.denial()));
+  out.list("taint", Tags());
+  out.list("parents", Tags());
+  out.text("key", to_string(identity::KeyId{refused.key()}));
+  if (refused.unrecorded() > 0) out.number("unrecorded", refused.unrecorded());
+}
+
+}  // namespace sealbus::audit

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "audit/json_writer.hpp"
+#include "audit/trace/records.hpp"
+
+// The fields of a trace's nodes. docs/trace.md lists them.
+namespace sealbus::audit {
+
+/// The id, sender, type, and topic or tool.
+void identify(JsonWriter& out, const state::Logged& message);
+void describe(JsonWriter& out, Records& records, const state::Logged& message);
+void describe(JsonWriter& out, Id id, Time time, const fb::Refused& refused);
+
+}  // namespace sealbus::audit
