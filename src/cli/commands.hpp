@@ -5,6 +5,7 @@
 // X(name) stands for name.cpp, which defines declare_name. --help lists the commands in this order.
 // clang-format off
 #define SEALBUS_OPERATOR_COMMANDS(X) \
+  X(demo)                            \
   X(init)                            \
   X(serve)                           \
   X(identities)                      \
