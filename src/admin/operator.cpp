@@ -54,7 +54,9 @@ fs::path operator_key_file(const BusDirectory& bus, fs::path chosen) {
 
 Client connect(const BusDirectory& bus, const fs::path& key_file) {
   const auto key = identity::load_key_file(key_file);
-  const bool is_local = is_home_of(bus, key) && (bus.served_at() || key.bus.address.ends_with(":*"));
+  std::error_code no_keys_here;
+  const bool is_local =
+      fs::equivalent(fs::absolute(key_file).parent_path(), bus.keys(), no_keys_here) && is_home_of(bus, key);
   return Client(key_file, {.address = is_local ? await_serving(bus) : std::string()});
 }
 

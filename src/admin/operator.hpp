@@ -9,8 +9,8 @@
 
 namespace sealbus::admin {
 
-/// Connects with a key of this bus. If a broker is serving the directory it dials that one, wherever the key
-/// file points, so a changed `listen` does not strand local agents.
+/// A key in the bus's own keys/ folder dials the broker that serves the directory, so a changed `listen` does
+/// not strand it. Any other key dials the address in its file.
 Client connect(const BusDirectory& bus, const std::filesystem::path& key_file);
 
 struct KeyOptions {

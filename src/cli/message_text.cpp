@@ -1,7 +1,6 @@
 #include "cli/message_text.hpp"
 
 #include <fmt/format.h>
-#include <sodium/utils.h>
 
 #include "base/ids.hpp"
 #include "base/text.hpp"
@@ -61,14 +60,6 @@ const std::string& time_text(Time time) {
   return last.second;
 }
 
-std::string base64(std::string_view bytes) {
-  std::string text(sodium_base64_encoded_len(bytes.size(), sodium_base64_VARIANT_ORIGINAL), '\0');
-  sodium_bin2base64(text.data(), text.size(), reinterpret_cast<const unsigned char*>(bytes.data()),
-                    bytes.size(), sodium_base64_VARIANT_ORIGINAL);
-  text.pop_back();
-  return text;
-}
-
 void add_content(Object& object, const Message& message) {
   if (message.tool.empty()) {
     object.add_or_null("topic", message.topic);
@@ -82,7 +73,7 @@ void add_content(Object& object, const Message& message) {
   if (is_utf8(message.payload)) {
     object.add("payload", message.payload);
   } else {
-    object.add("payload_base64", base64(message.payload));
+    object.add("payload_base64", identity::to_base64(message.payload));
   }
 }
 

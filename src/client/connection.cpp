@@ -39,7 +39,7 @@ Connection::Connection(const std::filesystem::path& key_file, const ConnectOptio
 void Connection::end_feeds(Lock& lock, Duration patience) {
   for (const auto& [number, feed] : feeds_) feed->end_with(closed_error());
   try {
-    if (online_ && !feeds_.empty()) synchronize(lock, after(patience));
+    if (!feeds_.empty()) synchronize(lock, after(patience));
   } catch (const Error&) {
     // The broker will deliver again whatever it has not heard about.
   }
@@ -146,10 +146,10 @@ void Connection::transmit(const wire::Buffer& frame) {
   if (is_driven_ && dialer_.value().has_input()) doorbell_.ring();
 }
 
-bool Connection::synchronize(Lock& lock, Instant deadline) {
+void Connection::synchronize(Lock& lock, Instant deadline, bool through_outage) {
   // Every later ping is as good, and one follows each Welcome.
   ping();
-  return wait(lock, deadline, [this, number = pings_] { return pongs_ >= number; });
+  wait(lock, deadline, [&, number = pings_] { return pongs_ >= number || (!online_ && !through_outage); });
 }
 
 Ticket Connection::submit(Lock& lock, const wire::Draft& draft, std::string_view payload, bool pipelined,

@@ -47,7 +47,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   /// Handles what has arrived, without waiting.
   void catch_up();
   /// Waits until all that has been sent is on the broker's disk, and all that it sent before has arrived.
-  bool synchronize(Lock& lock, Instant deadline);
+  /// It gives up once the broker is away, unless `through_outage`.
+  void synchronize(Lock& lock, Instant deadline, bool through_outage = false);
   /// For a wait that ran out. It says so if the broker is away.
   [[nodiscard]] Error timeout_error(std::string_view what, std::string_view remedy, Id id = Id::none) const;
 

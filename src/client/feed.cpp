@@ -216,7 +216,9 @@ void Feed::close(bool succeeded) {
   send_flow(Clock::now(), true);
   connection_->wake();
   try {
-    if (!refusal_) connection_->synchronize(lock, after(close_timeout));
+    const bool has_acks =
+        kind_ == Kind::topics && !options_.group.empty() && !(done_.empty() && unconfirmed_.empty());
+    if (!refusal_) connection_->synchronize(lock, after(close_timeout), has_acks);
   } catch (const Error&) {
     // The broker will deliver again whatever it has not heard about.
   }

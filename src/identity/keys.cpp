@@ -49,6 +49,13 @@ std::string to_hex(std::span<const std::uint8_t> bytes) {
   return hex;
 }
 
+std::string to_base64(std::string_view bytes) {
+  std::string text(sodium_base64_encoded_len(bytes.size(), sodium_base64_VARIANT_ORIGINAL) - 1, '\0');
+  sodium_bin2base64(text.data(), text.size() + 1, bytes_of(bytes), bytes.size(),
+                    sodium_base64_VARIANT_ORIGINAL);
+  return text;
+}
+
 bool from_hex(std::string_view hex, std::span<std::uint8_t> bytes) {
   return hex.size() == 2 * bytes.size() &&
          sodium_hex2bin(bytes.data(), bytes.size(), hex.data(), hex.size(), nullptr, nullptr, nullptr) == 0;

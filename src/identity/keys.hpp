@@ -20,6 +20,7 @@ std::string to_string(KeyId id);
 std::optional<KeyId> parse_key_id(std::string_view hex);
 
 std::string to_hex(std::span<const std::uint8_t> bytes);
+std::string to_base64(std::string_view bytes);
 /// True if `hex` fills `bytes` exactly.
 bool from_hex(std::string_view hex, std::span<std::uint8_t> bytes);
 

@@ -58,7 +58,8 @@ void add_shares(Views& views, std::string_view agent, Id handover, const wire::R
       auto& shares = views.shares.edit(tree, agent).shares;
       const fb::Share share(raw(handover), leaf_of(first), end, withheld);
       const bool repeats = !shares.empty() && shares.back().withheld() == withheld &&
-                           shares.back().first() <= share.first() && shares.back().end() >= share.end();
+                           shares.back().first() <= share.first() && shares.back().end() >= share.end() &&
+                           shares.back().handover() > views.agents.find(agent)->cleared;
       if (!repeats) shares.push_back(share);
     }
   }

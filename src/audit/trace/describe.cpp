@@ -1,8 +1,7 @@
 #include "audit/trace/describe.hpp"
 
-#include <sodium.h>
-
 #include "audit/preview.hpp"
+#include "identity/keys.hpp"
 #include "state/provenance.hpp"
 
 namespace sealbus::audit {
@@ -14,14 +13,6 @@ using state::Verdict;
 constexpr std::size_t preview_bytes = 160;
 constexpr std::size_t arguments_preview_bytes = 1024;
 constexpr std::size_t listed_redirects = 32;
-
-std::string base64(std::string_view bytes) {
-  std::string text(sodium_base64_ENCODED_LEN(bytes.size(), sodium_base64_VARIANT_ORIGINAL), '\0');
-  sodium_bin2base64(text.data(), text.size(), reinterpret_cast<const unsigned char*>(bytes.data()),
-                    bytes.size(), sodium_base64_VARIANT_ORIGINAL);
-  text.pop_back();
-  return text;
-}
 
 std::vector<Id> ids_of(std::span<const fb::Binding> bindings) {
   std::vector<Id> ids;
@@ -67,7 +58,7 @@ void describe_payload(JsonWriter& out, std::string_view payload, Type type) {
     out.text("payload",
              preview(payload, type == Type::system_command ? arguments_preview_bytes : preview_bytes));
   } else {
-    out.text("payload_base64", base64(payload.substr(0, preview_bytes)));
+    out.text("payload_base64", identity::to_base64(payload.substr(0, preview_bytes)));
   }
 }
 
