@@ -72,8 +72,8 @@ inline constexpr std::size_t replay_changes = 1000;
 
 // Liveness
 inline constexpr Duration handshake = std::chrono::seconds(10);
-inline constexpr Duration ping_interval = std::chrono::seconds(5);
-inline constexpr Duration silence = std::chrono::seconds(20);
+inline constexpr Duration ping_interval = std::chrono::seconds(10);
+inline constexpr Duration silence = std::chrono::seconds(30);
 /// How long a client that lost its connection keeps the messages and commands that it was handed.
 inline constexpr Duration reconnect_grace = std::chrono::seconds(3);
 inline constexpr Duration restart_grace = std::chrono::seconds(5);

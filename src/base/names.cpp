@@ -15,20 +15,22 @@ bool starts_name(char c) {
   return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_';
 }
 
-bool is_word(std::string_view word) {
-  return !word.empty() && std::ranges::none_of(word, [](unsigned char c) {
-    return c <= ' ' || c == 0x7f || c == '*' || c == '>';
-  });
-}
-
-bool is_dotted(std::string_view rest, bool wildcards) {
-  if (rest.empty() || rest.size() > limits::topic_bytes || rest.back() == '.' || !is_utf8(rest)) return false;
-  while (!rest.empty()) {
-    const auto word = take_word(rest);
-    const bool wildcard = word == "*" || (word == ">" && rest.empty());
-    if (wildcard ? !wildcards : !is_word(word)) return false;
+/// One pass, since every hop checks every message's topic.
+bool is_dotted(std::string_view text, bool wildcards) {
+  if (text.size() > limits::topic_bytes) return false;
+  bool is_ascii = true;
+  bool starts_word = true;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const auto c = static_cast<unsigned char>(text[at]);
+    if (c <= ' ' || c == 0x7f || (c == '.' && starts_word)) return false;
+    if (c == '*' || c == '>') {
+      const bool ends_word = at + 1 == text.size() || (c == '*' && text[at + 1] == '.');
+      if (!wildcards || !starts_word || !ends_word) return false;
+    }
+    is_ascii = is_ascii && c < 0x80;
+    starts_word = c == '.';
   }
-  return true;
+  return !starts_word && (is_ascii || is_utf8(text));
 }
 
 }  // namespace

@@ -25,9 +25,9 @@ Error error_in(const Message& notice, Id call) {
 Message open_reply(Connection& connection, const wire::Buffer& frame, Id call, bool is_command) {
   const auto& reply = *frame.root<fb::Response>().body_as_Reply();
   if (reply.goods() == nullptr) throw Error(wire::unpack(reply.denial()), call);
-  auto messages = connection.opener().open(*reply.goods());
-  if (messages.size() != 1) throw_forged("a call has one answer");
-  auto& answer = messages.front();
+  const auto verified = connection.opener().open(frame, *reply.goods());
+  if (verified.messages.size() != 1) throw_forged("a call has one answer");
+  auto answer = verified.message(verified.messages.front());
   if (!answer.withheld &&
       (answer.parents.empty() || answer.parents.front() != call || !answer.topic.empty())) {
     throw_forged("it answers another call");
@@ -36,7 +36,7 @@ Message open_reply(Connection& connection, const wire::Buffer& frame, Id call, b
   if (answer.type == Type::system_command || is_command != (answer.type == Type::tool_result)) {
     throw_forged("an answer has the wrong type");
   }
-  return std::move(answer);
+  return answer;
 }
 
 Message await_answer(Connection& connection, Connection::Lock& lock, const Ticket& ticket,
@@ -124,7 +124,7 @@ Answer order(Connection& connection, std::string_view verb, std::string_view arg
   const auto& answer = *flight.answer->root<fb::Response>().body_as_Answer();
   if (answer.denial() != nullptr) throw Error(wire::unpack(answer.denial()), id);
   return {id, std::string(wire::view(answer.json())),
-          answer.goods() != nullptr ? connection.opener().open(*answer.goods()) : std::vector<Message>()};
+          answer.goods() != nullptr ? connection.opener().open(*flight.answer, *answer.goods()) : Verified()};
 }
 
 }  // namespace sealbus::client

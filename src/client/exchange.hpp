@@ -20,7 +20,7 @@ Message call(Connection& connection, Connection::Lock& lock, wire::Draft draft, 
 struct Answer {
   Id id;
   std::string json;
-  std::vector<Message> messages;
+  Verified goods;
 };
 
 Answer order(Connection& connection, std::string_view verb, std::string_view arguments,

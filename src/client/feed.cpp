@@ -99,9 +99,9 @@ std::optional<Message> Feed::next(std::optional<Duration> timeout) {
 }
 
 Message Feed::take(Instant now) {
-  const bool opens_frame = next_opened_ == opened_.size();
+  const bool opens_frame = next_opened_ == opened_.messages.size();
   if (opens_frame) open_frame();
-  Message message = std::move(opened_[next_opened_++]);
+  Message message = opened_.message(opened_.messages[next_opened_++]);
   --buffered_.messages;
   ++taken_;
   resume_from_ = std::max(resume_from_, Id{raw(message.id) + 1});
@@ -128,16 +128,10 @@ void Feed::open_frame() {
   frames_.pop_front();
   const auto& delivery = delivery_in(frame);
   buffered_.bytes -= frame.bytes().size();
-  buffered_.messages -= Opener::count(*delivery.goods());
+  buffered_.messages -= Opener::count(*delivery.goods()->messages());
 
-  auto messages = connection_->opener().open(*delivery.goods());
-  for (const auto& message : messages) {
-    const bool is_command = message.type == Type::system_command;
-    const bool belongs = kind_ == Kind::commands
-                             ? is_command && message.tool == subject_ && !message.withheld
-                             : !is_command && (message.withheld || covers(subject_, message.topic));
-    if (!belongs) throw_forged("it is not what was subscribed to");
-  }
+  auto verified = connection_->opener().open(frame, *delivery.goods());
+  check_belongs(verified);
   paths_.clear();
   if (delivery.paths() != nullptr) {
     for (const auto* grant : *delivery.paths()) {
@@ -145,9 +139,22 @@ void Feed::open_frame() {
                         std::string(wire::view(grant->root()))});
     }
   }
-  buffered_.messages += messages.size();
-  opened_ = std::move(messages);
+  buffered_.messages += verified.messages.size();
+  opened_ = std::move(verified);
   next_opened_ = 0;
+}
+
+void Feed::check_belongs(const Verified& verified) const {
+  std::string_view last_topic;
+  const auto belongs = [&](const Entry& entry) {
+    if (entry.reference != nullptr)
+      return kind_ == Kind::topics && entry.reference->type() != fb::Type::system_command;
+    const wire::Header header(entry.header);
+    const auto subject = header.subject();
+    if (kind_ == Kind::commands) return header.type() == Type::system_command && subject == subject_;
+    return header.has_topic() && (std::exchange(last_topic, subject) == subject || covers(subject_, subject));
+  };
+  if (!std::ranges::all_of(verified.messages, belongs)) throw_forged("it is not what was subscribed to");
 }
 
 void Feed::replenish(Instant now) {
@@ -235,7 +242,7 @@ void Feed::subscribe() {
   wire::Runs held = failed_;
   if (current_ && current_->second != Instant::max()) wire::append(held, current_->first);
   for (const auto& [message, due] : in_hand_) wire::append(held, message);
-  for (auto index = next_opened_; index < opened_.size(); ++index) wire::append(held, opened_[index].id);
+  for (const auto& entry : std::span(opened_.messages).subspan(next_opened_)) wire::append(held, entry.id);
   for (const auto& frame : frames_) append_ids(held, *delivery_in(frame).goods()->messages());
   held = wire::normalized(std::move(held));
   if (!held.empty()) resume_from_ = std::max(resume_from_, Id{held.back().end()});
@@ -264,7 +271,7 @@ void Feed::on_subscribed(Id from) {
 
 void Feed::on_delivery(const wire::Buffer& frame) {
   if (is_resuming_) return;
-  const auto count = Opener::count(*delivery_in(frame).goods());
+  const auto count = Opener::count(*delivery_in(frame).goods()->messages());
   received_.messages += count;
   received_.bytes += frame.bytes().size();
   if (count == 0) return;
@@ -303,7 +310,7 @@ void Feed::fail_overdue(Instant now) {
   const bool is_stalled = readers_ == 0 && now >= buffer_due_ && (is_overdue || buffered_.messages > 0);
   if (!is_stalled || options_.group.empty() || is_resuming_) return;
   frames_.clear();
-  opened_.clear();
+  opened_ = {};
   next_opened_ = 0;
   buffered_ = {};
   window_ = 1;

@@ -50,6 +50,7 @@ class Feed {
 
   void finish(Id message, bool succeeded);
   void open_frame();
+  void check_belongs(const Verified& verified) const;
   Message take(Instant now);
   void replenish(Instant now);
   void send_flow(Instant now, bool close = false);
@@ -71,7 +72,7 @@ class Feed {
   Id resume_from_;
 
   std::deque<wire::Buffer> frames_;
-  std::vector<Message> opened_;
+  Verified opened_;
   std::size_t next_opened_ = 0;
   /// When the reader counts as stalled, unless it takes another of those.
   Instant buffer_due_;

@@ -11,47 +11,6 @@ namespace {
 
 constexpr std::size_t remembered_seals = 64;
 
-Message attachment_for(const fb::Binding& binding, const std::vector<Message>* attachments) {
-  Message bare{{Id{binding.id()}, wire::digest_of(binding.digest())}};
-  bare.withheld = true;
-  if (attachments == nullptr) return bare;
-  const auto found = std::ranges::lower_bound(*attachments, bare.id, {}, &Message::id);
-  if (found == attachments->end() || found->id != bare.id || found->digest != bare.digest) {
-    throw_forged("an attachment is not the one that its sender named");
-  }
-  return *found;
-}
-
-void read_header(const wire::Header& header, const std::vector<Message>* attachments, Message& message) {
-  message.type = header.type();
-  message.session = header.session();
-  message.expects_reply = header.expects_reply();
-  message.failed = header.failed();
-  (header.has_topic() ? message.topic : message.tool) = header.subject();
-  message.parents.reserve(header.parents().size());
-  for (const auto& parent : header.parents()) message.parents.push_back(Id{parent.id()});
-  for (const auto& binding : header.attachments())
-    message.attachments.push_back(attachment_for(binding, attachments));
-  // The broker records where a tool's result came from. Any other source is the sender's word alone.
-  if (message.source.empty() || message.type != Type::tool_result) message.source = header.source();
-  if (!header.traceparent().empty()) message.traceparent = header.traceparent();
-  if (header.deadline() != identity::never) message.deadline = header.deadline();
-}
-
-Message read_reference(const fb::Reference& reference) {
-  if (reference.type() >= fb::Type::control) throw_forged("a reference has an impossible type");
-  const auto& binding = *reference.binding();
-  return {{Id{binding.id()}, wire::digest_of(binding.digest()), Id{reference.session()}},
-          std::string(wire::view(reference.sender())),
-          static_cast<Type>(reference.type()),
-          time_at(reference.time()),
-          wire::unpack(reference.taint()),
-          reference.size(),
-          reference.expects_reply(),
-          reference.failed(),
-          /*withheld=*/true};
-}
-
 }  // namespace
 
 void throw_forged(std::string_view why) {
@@ -71,45 +30,48 @@ void Opener::learn(const fb::Goods& goods) {
   }
 }
 
-std::size_t Opener::count(const fb::Goods& goods) {
-  std::size_t count = goods.messages()->references()->size();
-  for (const auto* parcel : *goods.messages()->parcels()) count += parcel->leaves()->size();
+std::size_t Opener::count(const fb::Bundle& bundle) {
+  std::size_t count = bundle.references()->size();
+  for (const auto* parcel : *bundle.parcels()) count += parcel->leaves()->size();
   return count;
 }
 
-std::vector<Message> Opener::open(const fb::Goods& goods) {
-  const auto attachments = open(*goods.attachments(), nullptr);
-  return open(*goods.messages(), &attachments);
+Verified Opener::open(const wire::Buffer& frame, const fb::Goods& goods) {
+  Verified verified{frame, open(*goods.messages()), open(*goods.attachments())};
+  for (const auto& entry : verified.messages) {
+    if (entry.reference != nullptr) continue;
+    for (const auto& binding : wire::Header(entry.header).attachments()) {
+      if (verified.attachment(binding) == nullptr)
+        throw_forged("an attachment is not the one that its sender named");
+    }
+  }
+  return verified;
 }
 
-std::vector<Message> Opener::open(const fb::Bundle& bundle, const std::vector<Message>* attachments) {
-  std::vector<Message> messages;
+std::vector<Entry> Opener::open(const fb::Bundle& bundle) {
+  std::vector<Entry> entries;
+  entries.reserve(count(bundle));
   for (const auto* parcel : *bundle.parcels()) {
     const auto digests = verify(*parcel);
     const wire::Column headers(*parcel->batch()->headers());
-    const wire::Column bodies(*parcel->batch()->bodies());
-    const auto sender = wire::view(parcel->batch()->seal()->sender());
-    if (messages.empty()) messages.reserve(digests.size());
+    const auto leaves = wire::view(parcel->leaves());
+    const Id first{parcel->first_id()};
+    const bool is_from_broker = wire::view(parcel->batch()->seal()->sender()) == broker_name;
     for (std::size_t index = 0; index < digests.size(); ++index) {
-      const auto& stamp = *parcel->stamps()->Get(parcel->stamp_of()->Get(index));
-      auto& message = messages.emplace_back();
-      message.id = Id{parcel->first_id() + parcel->leaves()->Get(index)};
-      message.digest = digests[index];
-      message.sender = sender;
-      message.time = time_at(parcel->time());
-      message.taint = wire::unpack(stamp.taint());
-      message.source = wire::view(stamp.source());
-      message.payload = wire::payload_of(bodies[index]);
-      message.size = message.payload.size();
-      read_header(wire::Header(headers[index]), attachments, message);
-      if (message.type == Type::control || (message.type == Type::notice) != (sender == broker_name)) {
+      const Type type = wire::Header(headers[index]).type();
+      if (type == Type::control || (type == Type::notice) != is_from_broker) {
         throw_forged("its sender cannot have sent a message of its type");
       }
+      entries.push_back({first + leaves[index], digests[index], nullptr, parcel, index, headers[index]});
     }
   }
-  for (const auto* reference : *bundle.references()) messages.push_back(read_reference(*reference));
-  if (!std::ranges::is_sorted(messages, {}, &Message::id)) std::ranges::sort(messages, {}, &Message::id);
-  return messages;
+  for (const auto* reference : *bundle.references()) {
+    if (reference->type() >= fb::Type::control) throw_forged("a reference has an impossible type");
+    entries.push_back(
+        {Id{reference->binding()->id()}, wire::digest_of(reference->binding()->digest()), reference});
+  }
+  if (!std::ranges::is_sorted(entries, {}, &Entry::id)) std::ranges::sort(entries, {}, &Entry::id);
+  return entries;
 }
 
 std::vector<Digest> Opener::verify(const fb::Parcel& parcel) {

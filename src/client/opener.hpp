@@ -3,8 +3,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "sealbus/message.hpp"
-#include "wire/batch.hpp"
+#include "client/verified.hpp"
 #include "wire/frame.hpp"
 
 namespace sealbus::client {
@@ -16,14 +15,13 @@ class Opener {
 
   /// Call for all goods as they arrive: each certificate is sent only once.
   void learn(const fb::Goods& goods);
-  /// The messages by ascending id. Throws `forged_delivery` unless every one verifies.
-  std::vector<Message> open(const fb::Goods& goods);
+  /// For goods that lie in `frame`. Throws `forged_delivery` unless all of them verify.
+  Verified open(const wire::Buffer& frame, const fb::Goods& goods);
 
-  static std::size_t count(const fb::Goods& goods);
+  static std::size_t count(const fb::Bundle& bundle);
 
  private:
-  /// With no `attachments`, each message gets bare references in their place.
-  std::vector<Message> open(const fb::Bundle& bundle, const std::vector<Message>* attachments);
+  std::vector<Entry> open(const fb::Bundle& bundle);
   std::vector<Digest> verify(const fb::Parcel& parcel);
   const identity::PublicKey& key_of(const wire::Seal& seal, Time committed) const;
 

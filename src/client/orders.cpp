@@ -59,9 +59,10 @@ std::vector<Hold> Client::holds() {
     auto answer = client::order(*connection_, "holds", after.dump());
     page = json::parse(answer.json);
     for (const auto& details : page.at("holds")) {
-      const auto command = std::ranges::find(answer.messages, id_in(details.at("id")), &Message::id);
-      if (command == answer.messages.end()) client::throw_forged("a hold came without its command");
-      holds.push_back(hold_of(details, std::move(*command)));
+      const auto command =
+          std::ranges::find(answer.goods.messages, id_in(details.at("id")), &client::Entry::id);
+      if (command == answer.goods.messages.end()) client::throw_forged("a hold came without its command");
+      holds.push_back(hold_of(details, answer.goods.message(*command)));
     }
   }
   return holds;
