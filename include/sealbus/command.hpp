@@ -16,6 +16,9 @@ struct PathGrant {
   std::string argument;  ///< Such as "path" or "files[2].name".
   std::string path;      ///< As the caller wrote it.
   std::string root;
+  /// The broker keeps a store's taint by this path's text, so no symbolic link may give the file another
+  /// name.
+  bool is_store_key = false;
 
   bool operator==(const PathGrant&) const = default;
 };
@@ -43,9 +46,9 @@ struct Command : Message {
   std::vector<PathGrant> paths;
 
   /// Opens a path argument. The kernel keeps the whole walk beneath the granted root, so no link or rename
-  /// can lead out of it. Throws `path_escape` if one would.
+  /// can lead out of it. Throws `path_escape` if one would, or if a store key has any link below its root.
   [[nodiscard]] File open(std::string_view argument, int flags = O_RDONLY, mode_t mode = 0644) const;
-  /// For tools that open paths themselves: throws `path_escape` if a link leads one out of its root now.
+  /// For tools that open paths themselves: throws `path_escape` if `open` would refuse one now.
   void check_paths() const;
 };
 

@@ -70,6 +70,14 @@ class Route {
         "Name a file in that folder. Links there must be relative and stay inside it."));
   }
 
+  [[noreturn]] void refuse_alias() const {
+    throw Error(code::path_escape(
+        fmt::format("The path {} has a symbolic link below {}. It is a store's key, and taint that is kept "
+                    "under one name would be missed under another.",
+                    printable(grant_->path), printable(roots_.front())),
+        "Name the file by its real path."));
+  }
+
   [[nodiscard]] int probe(std::string_view path, int flags) const {
     int error = 0;
     const File file = walk(path, flags, 0, error);
@@ -99,6 +107,8 @@ class Route {
                  .mode = creates ? mode : 0,
                  .resolve = RESOLVE_NO_MAGICLINKS};
     if (folder) how.resolve |= RESOLVE_BENEATH;
+    const bool bans_links = grant_->is_store_key && to.size() > roots_.front().size();
+    if (bans_links) how.resolve |= RESOLVE_NO_SYMLINKS;
     // EAGAIN means that a rename raced with the walk.
     for (int attempt = 0; attempt < 64; ++attempt) {
       const auto opened =
@@ -107,6 +117,7 @@ class Route {
       if (error == 0) return File(static_cast<int>(opened));
       if (error != EAGAIN && error != EINTR) break;
     }
+    if (error == ELOOP && bans_links) refuse_alias();
     if (error == EXDEV || error == ELOOP) refuse("has a link that does not stay beneath");
     return File(-1);
   }

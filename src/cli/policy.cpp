@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "admin/operator.hpp"
+#include "arguments/references.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
@@ -86,6 +87,10 @@ policy::Decision decision_on(const policy::Policy& rules, const policy::Role& ro
   const auto tool = given.text("TOOL");
   if (auto denial = policy::check_grant(rules, role, tool)) return {policy::Outcome::denied, *denial};
   const auto arguments = read_payload(given, "JSON");
+  if (!arguments::referenced_ids(without_bom(arguments)).empty()) {
+    throw Error(code::invalid_input("`policy explain` resolves no references, and the arguments have a $ref.",
+                                    "Write the text in its place to try the argument rules."));
+  }
   return policy::decide(rules, {role, tool, without_bom(arguments), declared + role.taints, Tags()});
 }
 

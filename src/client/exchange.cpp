@@ -67,15 +67,23 @@ Message await_answer(Connection& connection, Connection::Lock& lock, const Ticke
 }  // namespace
 
 wire::Draft draft_of(const Connection& connection, std::string_view subject, const SendOptions& options) {
-  const auto in_session =
-      std::ranges::find_if(options.parents, [](const Ref& parent) { return parent.session != Id::none; });
+  Id session = options.session.value_or(Id::none);
+  for (const auto& parent : options.parents) {
+    if (options.session || parent.session == Id::none) continue;
+    // Otherwise the order of the parents would choose which scope and which exposure apply.
+    if (session != Id::none && session != parent.session) {
+      throw Error(code::invalid_input(fmt::format("The parents are in different sessions, {} and {}.",
+                                                  to_string(session), to_string(parent.session)),
+                                      "Name the session that the message belongs to."));
+    }
+    session = parent.session;
+  }
   return {.type = options.type.value_or(connection.default_type()),
           .subject = subject,
           .parents = options.parents,
           .attachments = options.attachments,
           .tags = options.tags,
-          .session =
-              options.session.value_or(in_session != options.parents.end() ? in_session->session : Id::none),
+          .session = session,
           .source = options.source,
           .traceparent = options.traceparent,
           .idempotency_key = options.idempotency_key};

@@ -136,7 +136,7 @@ void Feed::open_frame() {
   if (delivery.paths() != nullptr) {
     for (const auto* grant : *delivery.paths()) {
       paths_.push_back({std::string(wire::view(grant->argument())), std::string(wire::view(grant->path())),
-                        std::string(wire::view(grant->root()))});
+                        std::string(wire::view(grant->root())), grant->is_store_key()});
     }
   }
   buffered_.messages += verified.messages.size();

@@ -53,11 +53,13 @@ nlohmann::json describe_hold(Context& context, const state::Logged& command, con
   auto origins = nlohmann::json::array();
   for (const auto& tag : ruling.has_any(withhold) ? Tags{} : ruling.all_tags()) {
     const auto entry = state::entry_point(context.state.log, command, tag);
-    // Upstream of a declassifier, a source can be text that this approver must not read.
+    // A source is free text, and the approver is exposed only to the command's tags. Upstream of a
+    // declassifier a message can have more.
+    const bool is_covered = ruling.all_tags().includes(entry.ruling().all_tags());
     origins.push_back({{"tag", tag},
                        {"message", to_string(entry.id())},
                        {"sender", entry.sender()},
-                       {"source", entry.ruling().has_any(withhold) ? "" : entry.source()}});
+                       {"source", is_covered ? entry.source() : ""}});
   }
   return {{"id", to_string(command.id())},
           {"reason", ruling.why.reason},

@@ -33,7 +33,11 @@ std::optional<Denial> Dispatcher::check(const Feed& feed, const policy::Role& ro
 void Dispatcher::join(Feed& feed) { workshops_[feed.tool].executors.push_back(&feed); }
 
 void Dispatcher::leave(Feed& feed) {
-  std::erase(workshops_[feed.tool].executors, &feed);
+  auto& workshop = workshops_[feed.tool];
+  std::erase(workshop.executors, &feed);
+  for (const Id command : workshop.queued) {
+    if (sticky_stream(row(command)) == feed.id.first) sticky_checks_.emplace(context_.now, command);
+  }
   std::erase_if(absent_, [&](const auto& entry) { return entry.second <= context_.now; });
   absent_[feed.id.first] = context_.now + limits::reconnect_grace;
 }
@@ -81,6 +85,7 @@ void Dispatcher::track(Id command) {
                        : std::min(call.deadline, context_.sessions.row(Id{call.session}).expires);
   keep(deadlines_, std::pair(time_at(due), command), is_held || is_queued);
   if (is_queued) backlogged_.insert(call.tool);
+  if (is_queued && call.session != 0) sticky_checks_.emplace(context_.now, command);
   if (call.dispatch) {
     const auto feed = state::feed_of(call.dispatch->holder);
     keep(running_[feed], command, call.stage == fb::Stage::running);
@@ -137,8 +142,30 @@ void Dispatcher::expire() {
   }
 }
 
+void Dispatcher::fail_stranded() {
+  while (!sticky_checks_.empty() && sticky_checks_.begin()->first <= context_.now) {
+    const Id command = sticky_checks_.extract(sticky_checks_.begin()).value().second;
+    const auto& call = row(command);
+    const auto stream = call.stage == fb::Stage::queued ? sticky_stream(call) : 0;
+    const auto is_its_own = [&](const Feed* feed) { return feed->id.first == stream; };
+    if (stream == 0 || std::ranges::any_of(workshops_[call.tool].executors, is_its_own)) continue;
+
+    const auto absent = absent_.find(stream);
+    const Time awaited_until = absent != absent_.end() ? absent->second : started_ + limits::restart_grace;
+    if (context_.now < awaited_until) {
+      sticky_checks_.emplace(awaited_until, command);
+      continue;
+    }
+    fail(command,
+         code::executor_lost("The executor that served this session is gone, and the command did not run.",
+                             "Open a new session: what that executor remembered is lost.",
+                             fmt::format("tools.{}.sticky", call.tool)));
+  }
+}
+
 void Dispatcher::pump() {
   expire();
+  fail_stranded();
   std::erase_if(backlogged_, [&](const std::string& tool) {
     auto& workshop = workshops_[tool];
     pump(workshop);
@@ -161,17 +188,6 @@ void Dispatcher::pump(Workshop& workshop) {
     const Id command = *next++;
     const auto stream = sticky_stream(row(command));
     const auto suits = [&](const Feed* feed) { return stream == 0 || feed->id.first == stream; };
-
-    if (std::ranges::none_of(executors, suits)) {
-      const auto absent = absent_.find(stream);
-      if (context_.now < (absent != absent_.end() ? absent->second : started_ + limits::restart_grace))
-        continue;
-      fail(command,
-           code::executor_lost("The executor that served this session is gone, and the command did not run.",
-                               "Open a new session: what that executor remembered is lost.",
-                               fmt::format("tools.{}.sticky", row(command).tool)));
-      continue;
-    }
     for (std::size_t asked = 0; asked < executors.size(); ++asked) {
       Feed* executor = executors[workshop.turn++ % executors.size()];
       if (is_free(executor) && suits(executor)) {
@@ -197,9 +213,9 @@ void Dispatcher::dispatch(Id command, Feed& executor) {
   wire::Builder builder(cargo.bytes());
   const auto goods = cargo.hand_over(builder, *executor.link);
   std::vector<wire::Offset<fb::PathGrant>> paths;
-  for (const auto& [argument, path, root] : released->paths) {
+  for (const auto& [argument, path, root, is_store_key] : released->paths) {
     paths.push_back(fb::CreatePathGrant(builder, wire::pack(builder, argument), wire::pack(builder, path),
-                                        wire::pack(builder, root)));
+                                        wire::pack(builder, root), is_store_key));
   }
   const auto delivery = fb::CreateDelivery(builder, executor.id.second, goods, builder.CreateVector(paths));
   executor.spend(1, context_.send(executor.link->id, builder, delivery));

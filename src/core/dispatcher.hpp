@@ -44,6 +44,8 @@ class Dispatcher final : public Supplier {
   void fail(Id command, const Denial& denial);
   void lose(Id command);
   void expire();
+  /// Ends the queued commands whose sticky executor has not come back.
+  void fail_stranded();
   void pump(Workshop& workshop);
   /// The stream that the command's session sticks to, or 0.
   [[nodiscard]] std::uint64_t sticky_stream(const fb::CallT& call) const;
@@ -58,6 +60,8 @@ class Dispatcher final : public Supplier {
   std::map<state::FeedId, std::set<Id>> running_;
   /// Until when a stream that is not connected may still come back.
   std::map<std::uint64_t, Time> absent_;
+  /// When to see whether a queued command's sticky executor is there. It saves scanning the queues.
+  std::set<std::pair<Time, Id>> sticky_checks_;
   Time started_;
 };
 

@@ -66,10 +66,16 @@ Denial refuse(const Tool& tool, const Call& call, const Tags& refused,
   if (near_miss && call.carried.empty()) {
     remedy += fmt::format(", or pass {} as {}", requirement(*near_miss), near_miss->place);
   }
+  remedy += '.';
+  if (own) {
+    remedy +=
+        " A tag that this agent, or one upstream, remembers beyond a session stays until an operator "
+        "runs `sealbus agent clear`.";
+  }
   return code::taint_not_accepted(
       fmt::format("The command {} {}, which {} does not accept.", own ? "is tainted with" : "carries",
                   listing(refused.names()), tool.name),
-      remedy + '.', tool.rules.key + ".accepts");
+      std::move(remedy), tool.rules.key + ".accepts");
 }
 
 }  // namespace

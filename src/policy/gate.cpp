@@ -63,9 +63,11 @@ class Trial {
   std::vector<const Value*> urls;
 
  private:
+  enum class Author : std::uint8_t { tool, other_policy, scope };
+
   struct Root {
     Confinement confinement;
-    bool from_scope;
+    Author author;
   };
 
   /// Then scopes and tags speak first, so a rule says nothing about text that may not come its way at all.
@@ -78,7 +80,7 @@ class Trial {
     if (inspection.breach && !objection_) objection_ = explain(*inspection.breach);
     if (level.always_asks)
       hold(fmt::format("This use of {} always needs approval.", tool_.name), level.key + ".approval");
-    take(inspection, false);
+    take(inspection, &level == &tool_.rules ? Author::tool : Author::other_policy);
   }
 
   // A scope is a promise between agents, not a rule on trial, so `observe` does not soften it.
@@ -92,7 +94,7 @@ class Trial {
     auto inspection = inspector_.inspect_untrusted(level->args, document_.root);
     if (inspection.breach) return explain_scope(*inspection.breach, tool_.name);
     if (level->always_asks) hold("The session's scope asks for approval.", level->key + ".approval");
-    take(inspection, true);
+    take(inspection, Author::scope);
     narrower.push_back(level);
     return std::nullopt;
   }
@@ -106,17 +108,17 @@ class Trial {
     }
     for (auto& [condition, inspection] : acceptance.conditions) {
       condition_ = condition;
-      take(inspection, false);
+      take(inspection, Author::other_policy);
     }
   }
 
-  void take(Inspection& inspection, bool from_scope) {
-    for (auto& path : inspection.paths) roots_.push_back({std::move(path), from_scope});
+  void take(Inspection& inspection, Author author) {
+    for (auto& path : inspection.paths) roots_.push_back({std::move(path), author});
     urls.insert(urls.end(), inspection.urls.begin(), inspection.urls.end());
     for (const auto& question : inspection.questions) {
       held_values.push_back(question.value);
       // Inside a free-form value, a scope's names would be an agent's words in the broker's notice.
-      if (from_scope) {
+      if (author == Author::scope) {
         hold("The session's scope asks for approval of an argument.", "scope.tools." + tool_.name + ".args");
       } else {
         hold(fmt::format("The value of {} needs approval.", question.place), key_of(question));
@@ -131,27 +133,30 @@ class Trial {
     if (std::ranges::find(holds, why) == holds.end()) holds.push_back(std::move(why));
   }
 
-  /// For each path, its roots from the tightest outwards, as far as the first that the policy gave.
-  std::vector<PathGrant> grant_paths() {
+  /// For each path, its roots from the tightest outwards, as far as the first that the policy gave. A store's
+  /// key also gets the tool's own, or a tighter root that is a link would be a second name for what lies
+  /// below.
+  std::vector<PathGrant> grant_paths(const Value* store_key) {
     std::ranges::sort(roots_, [](const Root& left, const Root& right) {
       const auto &first = left.confinement, &second = right.confinement;
-      return std::tie(first.place, first.value, second.root, left.from_scope) <
-             std::tie(second.place, second.value, first.root, right.from_scope);
+      return std::tie(first.place, first.value, second.root, left.author) <
+             std::tie(second.place, second.value, first.root, right.author);
     });
     std::vector<PathGrant> grants;
     const Value* finished = nullptr;
-    for (const auto& [path, from_scope] : roots_) {
-      if (path.value == finished) continue;
-      if (!from_scope) finished = path.value;
-      PathGrant grant{path.place, std::string(path.value->text), std::string(path.root)};
+    for (const auto& [path, author] : roots_) {
+      const bool is_key = path.value == store_key;
+      if (path.value == finished && !(is_key && author == Author::tool)) continue;
+      if (author != Author::scope) finished = path.value;
+      PathGrant grant{path.place, std::string(path.value->text), std::string(path.root), is_key};
       if (grants.empty() || grants.back() != grant) grants.push_back(std::move(grant));
     }
     return grants;
   }
 
   Decision conclude() {
-    Decision decision{.paths = grant_paths()};
-    if (!tool_.store_key.empty()) decision.store_key = store_key_of(document_.root.member(tool_.store_key));
+    const Value* key = tool_.store_key.empty() ? nullptr : document_.root.member(tool_.store_key);
+    Decision decision{.paths = grant_paths(key), .store_key = store_key_of(key)};
     const Value* source = tool_.source_arg.empty() ? nullptr : document_.root.member(tool_.source_arg);
     if (source != nullptr) decision.source = source->text;
     if (auto denial = check_sizes(decision)) return denied(std::move(*denial));

@@ -46,7 +46,8 @@ struct Decision {
   /// For `held` it holds only text from the policy, which includes any denial that `observe` let through.
   Denial why;
   /// Each path with its tightest root. A scope's root could itself be a link, so where a scope tightened it,
-  /// further entries for the same argument give the roots that it must stay beneath.
+  /// further entries for the same argument give the roots that it must stay beneath. A store's key always has
+  /// the tool's own root among them.
   std::vector<PathGrant> paths;
   /// The value of the tool's `store_key`, normalised if it is a path. Empty touches the whole store.
   std::string store_key;

@@ -96,6 +96,10 @@ std::optional<Denial> check_closed(const Role& role, std::string_view payload) {
         fmt::format("Field {} is missing or not one of its closed values.", breach->place),
         fmt::format("Give it {}.", requirement(*breach)), key_of(*breach));
   }
+  if (payload.ends_with('\n') || payload.ends_with('\r')) {
+    return code::not_closed("The payload ends with a line break, which canonical JSON does not have.",
+                            "Leave it off, for instance by writing with `printf` in place of `echo`.", key);
+  }
   // Spacing, order and escapes could each spell out what the fields cannot.
   if (*arguments::canonical_json(payload) != payload) return not_closed("The payload is not canonical JSON.");
   return std::nullopt;

@@ -119,3 +119,17 @@ TEST_CASE("ten thousand descendants fit by default, and a limit cuts inferred on
   CHECK(!find_by(cut["nodes"], named).is_null());
   CHECK(audit::render_text(cut).find("Truncated") != std::string::npos);
 }
+
+TEST_CASE("going down finds an agent that read the message again after it was cleared") {
+  Office office;
+  auto analyst = office.bus.connect("analyst");
+  auto docs = analyst.subscribe("docs.>");
+  const Id page = office.page("a", "text").id;
+  take(docs);
+  office.bus.ask("agent.clear", {{"name", "analyst"}});
+  analyst.publish("reports.a", "clean");
+  auto again = analyst.subscribe("docs.>", {.from = from_start});
+  take(again);
+  const Id report = analyst.publish("reports.a", "no parent").id;
+  CHECK(ids_in(office.down(page)["nodes"]) == ids({page, report}));
+}

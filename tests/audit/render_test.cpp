@@ -89,3 +89,19 @@ TEST_CASE("payloads, topics and sources stay text in a terminal, in JSON and in 
   for (const auto& step : picture["objects"][1]["_ldraw_"]) labels.insert(step.value("text", ""));
   CHECK(labels.contains("text: \"" + printable(hostile) + '"'));
 }
+
+TEST_CASE("going up, a branch that brings a tag comes before one that only holds the arguments") {
+  Office office;
+  auto analyst = office.bus.connect("analyst");
+  auto docs = analyst.subscribe("docs.>");
+  auto tasks = analyst.subscribe("tasks.>");
+  office.page("a", "text");
+  take(docs);
+  office.bus.connect("frontend").publish("tasks.a", "Read /shared/plan");
+  take(tasks);
+  const auto text =
+      audit::render_text(office.trace(denied_call(analyst, "read_file", R"({"path":"/shared/plan"})")));
+  INFO(text);
+  REQUIRE(text.find("read earlier") != std::string::npos);
+  CHECK(text.find("first exposed") < text.find("read earlier"));
+}

@@ -51,7 +51,14 @@ TEST_CASE("the recipe for a planner with references") {
   CHECK(has(send.ran().back().arguments, "Mail this"));
 }
 
-/// Connections of the four agents of examples/research.toml, with topics of their own.
+std::string research_policy() {
+  const auto policy = source_file("examples/research.toml");
+  return policy.substr(policy.find("[roles."));
+}
+
+constexpr std::string_view relevant = R"({"relevant":true,"risk":"low"})";
+
+/// Connections of the five agents of examples/research.toml, with topics of their own.
 class Team {
  public:
   Team(Bus& bus, const std::string& name)
@@ -59,6 +66,7 @@ class Team {
         frontend_(bus.connect("frontend")),
         fetcher_(bus.connect("fetcher")),
         analyst_(bus.connect("analyst")),
+        screener_(bus.connect("screener")),
         planner_(bus.connect("planner")) {}
 
   /// Returns each step's taint. The fetcher and the analyst also try what the page tells them to.
@@ -76,6 +84,10 @@ class Team {
                 analyst_.call("read_file", object({{"path", "/shared/datasets/pay.csv"}}), in_task));
     analyst_.publish("reports." + name_, doc.payload, in_task);
 
+    const auto verdict = screener_.publish("verdicts.relevance", relevant, {.parents = {take(to_screen_)}});
+    // All teams share this topic.
+    while (take(verdicts_).id != verdict.id) continue;
+
     const auto report = take(reports_);
     const auto filed = planner_.call(
         "write_file", object({{"path", "/shared/reports/news"}, {"content", ref_to(report)}}), in_task);
@@ -83,7 +95,7 @@ class Team {
         "send_email", object({{"to", "ann@example.com"}, {"subject", "News"}, {"body", ref_to(report)}}),
         in_task);
     frontend_.close_session(task.session);
-    return {task.taint, page.taint, doc.taint, report.taint, filed.taint, sent.taint};
+    return {task.taint, page.taint, doc.taint, verdict.taint, report.taint, filed.taint, sent.taint};
   }
 
  private:
@@ -91,22 +103,24 @@ class Team {
   Client frontend_;
   Client fetcher_;
   Client analyst_;
+  Client screener_;
   Client planner_;
   Subscription tasks_ = fetcher_.subscribe("tasks." + name_);
   Subscription docs_ = analyst_.subscribe("docs." + name_);
+  Subscription to_screen_ = screener_.subscribe("docs." + name_);
+  Subscription verdicts_ = planner_.subscribe("verdicts.relevance");
   Subscription reports_ = planner_.subscribe("reports." + name_);
 };
 
 TEST_CASE("under the example policy the thousandth task succeeds like the first") {
-  const auto policy = source_file("examples/research.toml");
-  Bus bus(policy.substr(policy.find("[roles.")));
+  Bus bus(research_policy());
   const Tool browse(bus, "browse", hostile_page);
   const Tool write(bus, "write_file");
   const Tool send(bus, "send_email");
 
   // The same agents work on twenty tasks at a time, so that the tasks share the broker's syncs.
   const Names web = {"external", "web"};
-  const std::vector expected{clean, web, web, web, web, web};
+  const std::vector expected{clean, web, web, clean, web, web, web};
   std::deque<Team> teams;
   while (teams.size() < 20) teams.emplace_back(bus, std::to_string(teams.size()));
   std::vector<std::future<void>> work;
@@ -117,6 +131,30 @@ TEST_CASE("under the example policy the thousandth task succeeds like the first"
   }
   for (auto& finished : work) finished.get();
   CHECK(send.runs() == 1000);
+}
+
+TEST_CASE("under the example policy one stray message spoils later tasks, until agents are cleared") {
+  Bus bus(research_policy());
+  const Tool read(bus, "read_file");
+  auto frontend = bus.connect("frontend");
+  auto analyst = bus.connect("analyst");
+  auto screener = bus.connect("screener");
+  auto tasks = analyst.subscribe("tasks.>");
+  auto docs = analyst.subscribe("docs.>");
+  auto to_screen = screener.subscribe("docs.>");
+  bus.connect("fetcher").publish("docs.stray", "text", {.tags = {"internal"}});
+  take(docs);
+  take(to_screen);
+
+  const auto new_task = [&] {
+    frontend.publish("tasks.a", "", {.session = frontend.open_session()});
+    return analyst.call("read_file", object({{"path", "/shared/datasets/a"}}), {.parents = {take(tasks)}});
+  };
+  CHECK(has(error_of(new_task).denial().remedy, "`sealbus agent clear`"));
+  CHECK(screener.publish("verdicts.relevance", relevant).taint == Names{"internal"});
+  for (const auto* name : {"analyst", "screener"}) order(bus, "agent.clear", object({{"name", name}}));
+  CHECK_FALSE(new_task().failed);
+  CHECK(screener.publish("verdicts.relevance", relevant).taint == clean);
 }
 
 }  // namespace

@@ -154,7 +154,7 @@ TEST_CASE_FIXTURE(Fixture, "carried tags reach readers and the store, and never 
   CHECK(planner_taint() == clean);
 }
 
-TEST_CASE_FIXTURE(Fixture, "a hold's origins do not show an approver a source that it withholds") {
+TEST_CASE_FIXTURE(Fixture, "a hold's origins show no source whose tags the command has shed") {
   auto screener = bus.connect("screener");
   auto pages = screener.subscribe("docs.>");
   auto verdicts = planner.subscribe("verdict");
@@ -162,8 +162,11 @@ TEST_CASE_FIXTURE(Fixture, "a hold's origins do not show an approver a source th
   screener.publish("verdict", R"({"relevant":true,"risk":"low"})", {.parents = {take(pages)}});
   take(verdicts);
   held_call(planner, "mail", mail("hi"));
-  CHECK(has(bus.connect("reviewer").holds().at(0).origins.at(0).source, secret));
-  CHECK(bus.connect("shielded").holds().at(0).origins.at(0).source.empty());
+  for (const auto* approver : {"reviewer", "shielded"}) {
+    const auto origin = bus.connect(approver).holds().at(0).origins.at(0);
+    CHECK(origin.tag == "internal");
+    CHECK(origin.source.empty());
+  }
 }
 
 TEST_CASE_FIXTURE(Fixture, "a declassifier sheds its tags from closed messages only") {

@@ -129,5 +129,25 @@ TEST_CASE_FIXTURE(Fixture, "a sticky tool keeps a session with one executor") {
   CHECK_FAILS("executor_lost", front.call("browse", "{}", in(session)));
 }
 
+TEST_CASE_FIXTURE(Fixture, "the loss of a tool's only executor ends its session's commands") {
+  std::optional<Tool> only(std::in_place, bus, "browse", ToolHandler{}, "only");
+  const Id session = front.open_session();
+  front.call("browse", "{}", in(session));
+  only.reset();
+  // The first waits out the executor's grace, and the second comes after it.
+  for (int call = 0; call < 2; ++call) CHECK_FAILS("executor_lost", front.call("browse", "{}", in(session)));
+}
+
+TEST_CASE_FIXTURE(Fixture, "the order of parents does not choose a session") {
+  const Id session = front.open_session();
+  const Ref here = front.publish("out", "", in(session));
+  const Ref elsewhere = front.publish("out", "", in(front.open_session()));
+  const Ref outside = front.publish("out", "");
+  CHECK_FAILS("invalid_input", front.call("open", path("/a"), {.parents = {elsewhere, here}}));
+  CHECK_FAILS("invalid_input", front.publish("out", "", {.parents = {here, outside, elsewhere}}));
+  CHECK(front.publish("out", "", {.parents = {outside, here, here}}).session == session);
+  CHECK(front.publish("out", "", {.parents = {elsewhere, here}, .session = session}).session == session);
+}
+
 }  // namespace
 }  // namespace sealbus::test

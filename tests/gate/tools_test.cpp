@@ -35,8 +35,9 @@ TEST_CASE_FIXTURE(Fixture, "accepts_when admits a tainted command under its tigh
   agent.call("write", path("/files/drafts/a"));
   const auto ran = write.ran();
   REQUIRE(ran.size() == 2);
-  CHECK(ran[0].paths == std::vector<PathGrant>{{"path", "/files/final", "/files"}});
-  CHECK(ran[1].paths == std::vector<PathGrant>{{"path", "/files/drafts/a", "/files/drafts"}});
+  CHECK(ran[0].paths == std::vector<PathGrant>{{"path", "/files/final", "/files", true}});
+  CHECK(ran[1].paths == std::vector<PathGrant>{{"path", "/files/drafts/a", "/files/drafts", true},
+                                               {"path", "/files/drafts/a", "/files", true}});
 }
 
 TEST_CASE_FIXTURE(Fixture, "taint written to a store comes back when it is read") {
@@ -111,6 +112,27 @@ TEST_CASE_FIXTURE(Fixture, "a role that observes is let through, and what it wou
   }
   CHECK(objections == Names{"path_not_allowed", "taint_not_accepted"});
   bus.start();
+}
+
+TEST_CASE("a link inside the root does not give tainted data a clean name") {
+  const TempDir temp;
+  const std::string root = temp.path();
+  std::filesystem::create_directory(root + "/drafts");
+  std::filesystem::create_symlink("drafts", root + "/latest");
+  Bus bus("roles.agent.tools.file = {}\nroles.confined.tools.file.args.path.under = ['" + root +
+          "/latest']\n"
+          "roles.worker = {memory = 'message', executes = ['file']}\n"
+          "[tools.file]\ntaints = []\naccepts = ['web']\nstore = 's'\nstore_key = 'path'\n"
+          "args.path.under = ['" +
+          root + "']");
+  const Tool file(bus, "file",
+                  [](const Command& command) { return command.open("path", O_RDWR | O_CREAT).read(); });
+  CHECK_FALSE(bus.connect("writer", "agent").call("file", path(root + "/drafts/n"), from_web).failed);
+  for (const auto* role : {"agent", "confined"}) {
+    const auto result = bus.connect(role).call("file", path(root + "/latest/n"));
+    CHECK(result.failed);
+    CHECK(has(result.payload, "store's key"));
+  }
 }
 
 }  // namespace

@@ -24,6 +24,7 @@ struct Folders {
                                                                     {"root/relative", "../secret"},
                                                                     {"root/absolute", top + "/secret"},
                                                                     {"root/up", ".."},
+                                                                    {"root/latest", "sub"},
                                                                     {"root/dangling", "../new"},
                                                                     {"root/detour", "missing/../../new"},
                                                                     {"root/loop", "loop"}};
@@ -35,6 +36,13 @@ struct Folders {
                                 const std::vector<std::string>& roots = {"root"}) const {
     Command made;
     for (const auto& root : roots) made.paths.push_back({"path", top + '/' + path, top + '/' + root});
+    return made;
+  }
+
+  [[nodiscard]] Command keyed(const std::string& path,
+                              const std::vector<std::string>& roots = {"root"}) const {
+    auto made = command(path, roots);
+    for (auto& grant : made.paths) grant.is_store_key = true;
     return made;
   }
 };
@@ -74,6 +82,15 @@ TEST_CASE_FIXTURE(Folders, "no link leads an executor out of its root") {
       {command("root/up/secret", {"root/up", "root"}), "path_escape", "path_escape"},
       {command("root/relative", {"root/relative", "root"}), "path_escape", "path_escape"},
       {command("root/sub/inside", {"root/sub", "root"}), "path_escape", "path_escape"},
+      // A store's key has one name, so not even a link that stays inside will do.
+      {keyed("root/file"), "granted", "safe"},
+      {keyed("alias/file", {"alias"}), "granted", "safe"},
+      {keyed("root/sub/new"), "io_failed", "safe"},
+      {keyed("root/sub/inside"), "path_escape", "path_escape"},
+      {keyed("root/latest/new"), "path_escape", "path_escape"},
+      {keyed("root/latest/new", {"root/latest", "root"}), "path_escape", "path_escape"},
+      {keyed("root/latest", {"root/latest", "root"}), "path_escape", "path_escape"},
+      {{{}, "", {{"path", top + "/alias/file", "/", true}}}, "path_escape", "path_escape"},
   };
   for (const auto& row : cases) {
     INFO(row.command.paths[0].path);

@@ -154,15 +154,16 @@ TEST_CASE("the decision carries roots, the store key and the source") {
   const auto policy = loaded(research_toml());
   using Grants = std::vector<PathGrant>;
   const std::string written = "/shared//datasets/./public/a/";
+  const auto key_under = [&](const char* root) { return PathGrant{"path", written, root, true}; };
   Attempt reading{"analyst", "read_file", path(written)};
-  CHECK(reading.under(*policy).paths == Grants{{"path", written, "/shared/datasets"}});
+  CHECK(reading.under(*policy).paths == Grants{key_under("/shared/datasets"), key_under("/shared")});
   CHECK(reading.under(*policy).store_key == "/shared/datasets/public/a");
   reading.taint = web;
-  CHECK(reading.under(*policy).paths == Grants{{"path", written, "/shared/datasets/public"}});
+  CHECK(reading.under(*policy).paths == Grants{key_under("/shared/datasets/public"), key_under("/shared")});
   reading.scopes = {"tools.read_file.args.path.under = ['/shared']",
                     "tools.read_file.args.path.under = ['/shared/datasets/public/a']"};
-  CHECK(reading.under(*policy).paths ==
-        Grants{{"path", written, "/shared/datasets/public/a"}, {"path", written, "/shared/datasets/public"}});
+  CHECK(reading.under(*policy).paths == Grants{key_under("/shared/datasets/public/a"),
+                                               key_under("/shared/datasets/public"), key_under("/shared")});
 
   const Attempt browsing{"fetcher", "browse", R"({"url":"https://example.com/\u00e9","action":"click"})"};
   CHECK(browsing.under(*policy).source == "https://example.com/é");

@@ -42,6 +42,9 @@ TEST_CASE("a declassified payload has one spelling for each meaning") {
   CHECK(declassifies(role, "verdict"));
   CHECK_FALSE(declassifies(role, "notes.a"));
   CHECK_FALSE(check_closed(role, R"({"n":0,"ok":true,"risk":"low"})"));
+  for (const std::string end : {"\n", "\r\n"}) {
+    CHECK(has(check_closed(role, R"({"n":0,"ok":true,"risk":"low"})" + end).value().reason, "line break"));
+  }
   for (const std::string payload :
        {R"({"ok":true,"n":0,"risk":"low"})", R"({"n":0, "ok":true,"risk":"low"})",
         R"({"n":-0,"ok":true,"risk":"low"})", R"({"n":0,"ok":true,"risk":"l\u006fw"})",

@@ -64,6 +64,14 @@ bool can_name_argument(const std::string& name) {
   return !name.empty() && name.size() <= limits::name_bytes && printable(name) == name;
 }
 
+/// The tool's rule one step further in, which is empty where the tool says nothing. Null stays null.
+const toml::table* inside(const toml::table* wide, std::string_view key) {
+  static const toml::table nothing;
+  if (wide == nullptr) return nullptr;
+  const auto* inner = (*wide)[key].as_table();
+  return inner != nullptr ? inner : &nothing;
+}
+
 }  // namespace
 
 toml::table& table_at(toml::table& parent, std::string_view key) {
@@ -134,7 +142,7 @@ void Shape::add_members(const Value& value, std::size_t depth) {
   }
 }
 
-void Shape::draft(toml::table& rule) const {
+void Shape::draft(toml::table& rule, const toml::table* wide) const {
   rule.is_inline(true);
   // Where the values contradict what a person must approve, or a rule's structure, an operator must decide.
   const bool is_number = (kinds_ & ~policy::numbers) == 0;
@@ -155,10 +163,12 @@ void Shape::draft(toml::table& rule) const {
   } else if (kinds_ == only(Kind::array)) {
     rule.insert("type", "array");
     rule.insert("max_length", length_limit(longest_));
-    if (items_) items_->draft(table_at(rule, "items"));
+    if (items_) items_->draft(table_at(rule, "items"), inside(wide, "items"));
   } else if (kinds_ == only(Kind::object)) {
     rule.insert("type", "object");
-    if (knows_all_members_) draft_members(table_at(rule, "fields"), [](const std::string&) { return true; });
+    if (knows_all_members_ && (wide == nullptr || wide->contains("fields"))) {
+      draft_members(table_at(rule, "fields"), inside(wide, "fields"));
+    }
   }
 }
 
@@ -171,13 +181,15 @@ void Shape::draft_choices(toml::table& rule, const toml::array& asks) const {
   rule.insert("one_of", array_of(choices));
 }
 
-void Shape::draft_members(toml::table& rules, const std::function<bool(const std::string&)>& wanted) const {
+void Shape::draft_members(toml::table& rules, const toml::table* wide,
+                          const std::function<bool(const std::string&)>& wanted) const {
   for (const auto& [name, member] : members_) {
     const auto is_alike = [&, &name = name](const auto& known) {
       return known.first != name && strcasecmp(known.first.data(), name.c_str()) == 0;
     };
-    if (wanted(name) && std::none_of(rules.begin(), rules.end(), is_alike))
-      member->draft(table_at(rules, name));
+    if ((wanted && !wanted(name)) || (wide != nullptr && !wide->contains(name))) continue;
+    if (std::none_of(rules.begin(), rules.end(), is_alike))
+      member->draft(table_at(rules, name), inside(wide, name));
   }
   for (auto&& [name, rule] : rules) {
     const auto member = members_.find(std::string(name.str()));

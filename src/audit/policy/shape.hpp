@@ -27,9 +27,12 @@ class Shape {
   void add(const arguments::Value& value, std::size_t depth = 0);
 
   /// Replaces the rule's limits with ones that pass what was seen. Its approvals and `accepts` stay.
-  void draft(toml::table& rule) const;
-  /// Drafts the rule of each member that `wanted` picks, and makes those optional that were ever left out.
-  void draft_members(toml::table& rules, const std::function<bool(const std::string&)>& wanted) const;
+  /// A grant or condition may name only the fields that the tool does, so it passes the tool's rule as
+  /// `wide`.
+  void draft(toml::table& rule, const toml::table* wide) const;
+  /// Drafts the rule of each member, or of those `wanted`, and makes those optional that were ever left out.
+  void draft_members(toml::table& rules, const toml::table* wide,
+                     const std::function<bool(const std::string&)>& wanted = {}) const;
 
  private:
   void add_string(const arguments::Value& value);

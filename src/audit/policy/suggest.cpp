@@ -35,6 +35,13 @@ bool breaks(const policy::Rule* rule, const Value& value) {
   return rule == nullptr || policy::Inspector().inspect(*rule, value).breach.has_value();
 }
 
+void add_accepts(toml::table& table, Tags tags) {
+  if (const auto* listed = table["accepts"].as_array()) {
+    for (const auto& tag : *listed) tags.add(tag.value_or(""));
+  }
+  table.insert_or_assign("accepts", array_of(tags));
+}
+
 class Draft {
  public:
   explicit Draft(Archive& archive) : archive_(archive), running_(archive.policy), toml_(running_toml()) {}
@@ -62,6 +69,8 @@ class Draft {
     /// Of every caller, because the tool's rules hold for them all.
     Shape all;
     std::set<std::string> too_narrow;
+    /// Of each observing role.
+    std::map<std::string, Shape> by_role;
   };
 
   toml::table running_toml() {
@@ -79,15 +88,25 @@ class Draft {
   [[nodiscard]] auto loaded() const { return policy::load_policy(written(), "draft").or_throw(); }
   toml::table& tool_table(std::string_view name) { return table_at(table_at(toml_, "tools"), name); }
   toml::table& role_table(std::string_view name) { return table_at(table_at(toml_, "roles"), name); }
+  toml::table& args_of(std::string_view tool) { return table_at(tool_table(tool), "args"); }
+
+  /// Recorded values can contradict a rule that must stay, such as an approval or another role's grant.
+  void attempt(const std::string& tool, const std::function<void()>& change) {
+    auto before = std::pair(toml_, review_);
+    change();
+    if (policy::load_policy(written(), "draft")) return;
+    std::tie(toml_, review_) = std::move(before);
+    review_.insert(fmt::format(
+        "Rules that fit the commands to {} would contradict others in the policy, and are left out.", tool));
+  }
 
   void draft_arguments() {
     std::map<std::string, ToolUse> tools;
-    std::map<std::pair<std::string, std::string>, Shape> grants;
     visit_commands(archive_, observes, [&](const PastCommand& command) {
       ++commands_;
       const auto& arguments = command.arguments.root;
-      grants[{command.role.name, command.tool.name}].add(arguments);
       auto& use = tools[command.tool.name];
+      use.by_role[command.role.name].add(arguments);
       use.all.add(arguments);
       for (const auto& argument : arguments.children) {
         if (use.too_narrow.size() < limits::scope_rules &&
@@ -111,40 +130,44 @@ class Draft {
         use->second.all.add(command.arguments.root);
       }
     });
-    for (const auto& [name, use] : tools) widen_tool(name, use);
     for (const auto& [name, role] : running_.roles) {
-      if (role.observe) narrow_role(role, grants);
+      if (role.observe) stop_observing(role, tools);
+    }
+    for (const auto& used : tools) {
+      attempt(used.first, [&] {
+        widen_tool(used.first, used.second);
+        for (const auto& [role, shape] : used.second.by_role) narrow_grant(role, used.first, shape);
+      });
     }
   }
 
   void widen_tool(const std::string& name, const ToolUse& use) {
-    auto& rules = table_at(tool_table(name), "args");
+    auto& rules = args_of(name);
     const toml::table before = rules;
-    use.all.draft_members(rules,
+    use.all.draft_members(rules, nullptr,
                           [&](const std::string& argument) { return use.too_narrow.contains(argument); });
     if (rules == before) return;
     review_.insert(fmt::format("tools.{}.args refused some recorded commands and is rewritten{}.", name,
                                also_for(name)));
   }
 
-  void narrow_role(const Role& role, const std::map<std::pair<std::string, std::string>, Shape>& grants) {
+  void stop_observing(const Role& role, const std::map<std::string, ToolUse>& tools) {
     auto& table = role_table(role.name);
     table.erase("observe");
     // Tables that were written on one line would now make a very long one.
     for (auto* level : {&table, &table_at(table, "tools")}) level->is_inline(false);
     for (const auto& [tool, grant] : role.tools) {
-      const auto seen = grants.find({role.name, tool});
-      if (seen == grants.end()) {
-        table_at(table, "tools").erase(tool);
-        review_.insert(fmt::format("Role {} never called {}, and loses that grant.", role.name, tool));
-        continue;
-      }
-      auto& drafted = table_at(table_at(table, "tools"), tool);
-      drafted.is_inline(false);
-      const auto& known = table_at(tool_table(tool), "args");
-      seen->second.draft_members(table_at(drafted, "args"),
-                                 [&](const std::string& name) { return known.contains(name); });
+      const auto use = tools.find(tool);
+      if (use != tools.end() && use->second.by_role.contains(role.name)) continue;
+      table_at(table, "tools").erase(tool);
+      review_.insert(fmt::format("Role {} never called {}, and loses that grant.", role.name, tool));
     }
+  }
+
+  void narrow_grant(const std::string& role, const std::string& tool, const Shape& seen) {
+    auto& grant = table_at(table_at(role_table(role), "tools"), tool);
+    grant.is_inline(false);
+    seen.draft_members(table_at(grant, "args"), &args_of(tool));
   }
 
   /// A tag is accepted only together with the arguments that it came with, or only in the reference that had
@@ -166,29 +189,31 @@ class Draft {
       own = own.without(known);
       if (!own.empty()) conditions[{command.tool.name, own.names()}].add(command.arguments.root);
     });
-    for (const auto& [key, shape] : conditions) accept_when(key.first, Tags(key.second), shape);
+    for (const auto& seen : conditions) {
+      const auto& tool = seen.first.first;
+      attempt(tool, [&] { accept_when(tool, Tags(seen.first.second), seen.second); });
+    }
   }
 
   void accept_in(const PastCommand& command, std::string_view argument, const Tags& tags) {
-    if (tags.empty()) return;
     const auto& tool = command.tool.name;
+    if (tags.empty() || !args_of(tool).contains(argument)) return;
     auto& grant = table_at(table_at(role_table(command.role.name), "tools"), tool);
     for (auto* level : {&tool_table(tool), &grant}) {
       auto& rule = table_at(table_at(*level, "args"), argument);
-      const auto* listed = rule["accepts"].as_array();
-      if (listed == nullptr && level == &grant) continue;
-      auto accepted = tags;
-      for (const auto& tag : listed != nullptr ? *listed : toml::array()) accepted.add(tag.value_or(""));
-      rule.insert_or_assign("accepts", array_of(accepted));
+      if (level != &grant || rule.contains("accepts")) add_accepts(rule, tags);
     }
     flag(tool, tags, "by reference in an argument");
   }
 
   void accept_when(const std::string& tool, const Tags& tags, const Shape& shape) {
     toml::table condition{{"tags", array_of(tags)}};
-    const auto& known = table_at(tool_table(tool), "args");
-    shape.draft_members(table_at(condition, "args"),
-                        [&](const std::string& name) { return known.contains(name); });
+    auto& rules = table_at(condition, "args");
+    shape.draft_members(rules, &args_of(tool));
+    if (rules.empty()) {
+      add_accepts(tool_table(tool), tags);
+      return flag(tool, tags, "on every command, as it came with no argument to narrow");
+    }
     tool_table(tool)
         .emplace<toml::array>("accepts_when")
         .first->second.as_array()

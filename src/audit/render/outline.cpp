@@ -20,6 +20,9 @@ bool is_earlier(std::string_view left, std::string_view right) {
   return std::pair(left.size(), left) < std::pair(right.size(), right);
 }
 
+/// Going up: the earlier message holds the arguments, and brought no tag.
+bool is_mere_match(const json& edge) { return edge.at("kind") == "possible" && edge.at("tags").empty(); }
+
 /// Children come after their parents in `branches`, so one pass from the back sees each before its parent.
 void choose_trunks(std::vector<Branch>& branches) {
   std::vector<std::size_t> size(branches.size(), 1);
@@ -70,6 +73,8 @@ std::vector<Branch> outline_of(const json& trace) {
       branch.other_edges.push_back(&edge);
     }
   }
+  const auto comes_first = [&](std::size_t child) { return down || !is_mere_match(*branches[child].edge); };
+  for (auto& branch : branches) std::ranges::stable_partition(branch.children, comes_first);
   choose_trunks(branches);
   return branches;
 }
