@@ -17,6 +17,10 @@ inline constexpr std::size_t attached_bytes = 16 * mib;
 inline constexpr std::size_t header_bytes = 32 * kib;
 inline constexpr std::size_t frame_bytes = payload_bytes + mib;
 inline constexpr std::size_t tree_leaves = 1000;
+/// The headers and bodies of a tree with more than one leaf: reading one message loads them all.
+inline constexpr std::size_t tree_bytes = 512 * kib;
+/// What the parents and attachments of one tree's messages may make the broker read.
+inline constexpr std::size_t judged_bytes = 1024 * mib;
 inline constexpr std::size_t parents = 256;
 inline constexpr std::size_t attachments = 64;
 inline constexpr std::size_t declared_tags = 32;
@@ -55,6 +59,7 @@ inline constexpr std::size_t unacknowledged_runs = 100'000;
 inline constexpr std::size_t unsent_frames = 4 * credit_messages;
 inline constexpr std::size_t unread_frames = 64;
 inline constexpr std::size_t free_disk_bytes = 256 * mib;
+inline constexpr std::size_t order_bytes_on_full_disk = 16 * kib;
 inline constexpr std::size_t recorded_refusals_per_minute = 100;
 
 // Reports
@@ -74,6 +79,9 @@ inline constexpr std::size_t replay_changes = 1000;
 inline constexpr Duration handshake = std::chrono::seconds(10);
 inline constexpr Duration ping_interval = std::chrono::seconds(10);
 inline constexpr Duration silence = std::chrono::seconds(30);
+/// A longer frame is announced, and its receiver allows it the time that the slowest link would take.
+inline constexpr std::size_t unannounced_bytes = 512 * kib;
+inline constexpr std::size_t slowest_bytes_per_second = 32 * kib;
 /// How long a client that lost its connection keeps the messages and commands that it was handed.
 inline constexpr Duration reconnect_grace = std::chrono::seconds(3);
 inline constexpr Duration restart_grace = std::chrono::seconds(5);

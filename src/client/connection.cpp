@@ -141,6 +141,10 @@ void Connection::wake() {
 }
 
 void Connection::transmit(const wire::Buffer& frame) {
+  if (frame.bytes().size() > limits::unannounced_bytes) {
+    wire::Builder builder(64);
+    dialer_.value().send(wire::request(builder, fb::CreatePing(builder, 0, frame.bytes().size())));
+  }
   dialer_.value().send(frame);
   has_sent_ = true;
   if (is_driven_ && dialer_.value().has_input()) doorbell_.ring();
@@ -149,7 +153,8 @@ void Connection::transmit(const wire::Buffer& frame) {
 void Connection::synchronize(Lock& lock, Instant deadline, bool through_outage) {
   // Every later ping is as good, and one follows each Welcome.
   ping();
-  wait(lock, deadline, [&, number = pings_] { return pongs_ >= number || (!online_ && !through_outage); });
+  wait(lock, deadline,
+       [&, number = pings_] { return pongs_ >= number || (!online_ && !parting_ && !through_outage); });
 }
 
 Ticket Connection::submit(Lock& lock, const wire::Draft& draft, std::string_view payload, bool pipelined,

@@ -83,11 +83,13 @@ class Connection : public std::enable_shared_from_this<Connection> {
   // conversation.cpp: dialling, and what the broker says
   void dial();
   void hang_up(Duration pause);
+  void change_key(Instant now);
   void run_timers(Instant now);
   void ping();
   void on_trouble(transport::Dialer::Trouble trouble);
   void on_frame(const wire::Buffer& frame);
   void on_welcome(const fb::Welcome& welcome);
+  void on_pong(const fb::Pong& pong);
   void on_landing(const Flight& flight);
   void on_reply(const wire::Buffer& frame);
   void on_refusal(const fb::Refusal& refusal);
@@ -115,12 +117,20 @@ class Connection : public std::enable_shared_from_this<Connection> {
   /// The broker refused the key. A new key file may come within a moment; after that, waits throw this.
   std::optional<Error> lockout_;
   std::optional<Instant> lockout_pending_until_;
+  /// The key has changed. The old connection is only read, until the Pong for this ping or the deadline.
+  struct Parting {
+    std::uint64_t ping;
+    Instant deadline;
+  };
+  std::optional<Parting> parting_;
   bool is_shut_down_ = false;
 
   Instant next_dial_;
   Duration redial_pause_{};
   Instant next_key_check_;
   Instant last_heard_;
+  /// When a long frame, in either direction, will have got through. Silence counts from then.
+  Instant long_frame_due_;
   Instant last_ping_;
   Instant next_timer_;
   std::uint64_t pings_ = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/limits.hpp"
+#include "base/names.hpp"
 #include "base/text.hpp"
 #include "client/connection.hpp"
 #include "client/feed.hpp"
@@ -18,6 +19,14 @@ constexpr Duration longest_redial_pause = 400ms;
 constexpr Duration key_check_interval = 400ms;
 /// A rotation tells the broker first and replaces the key file next.
 constexpr Duration wait_for_new_key = 1s;
+constexpr Duration longest_parting = 5s;
+
+std::string remedy_for_refused_key(std::string_view name) {
+  if (name == broker_name)
+    return "The broker's own key cannot connect. Use an agent's: see `sealbus agent list`.";
+  if (name == operator_name) return "Use the keys/operator.key that was made with this bus.";
+  return fmt::format("Have an operator look at `sealbus key list` and run `sealbus key rotate {}`.", name);
+}
 
 }  // namespace
 
@@ -31,18 +40,29 @@ void Connection::dial() {
 void Connection::hang_up(Duration pause) {
   dialer_.reset();
   online_ = false;
+  parting_.reset();
+  long_frame_due_ = {};
   next_dial_ = Clock::now() + pause;
+}
+
+void Connection::change_key(Instant now) {
+  lockout_.reset();
+  lockout_pending_until_.reset();
+  if (parting_) return;
+  if (!online_ || feeds_.empty()) return hang_up({});
+  // A command that the broker sent to a closed socket would count as lost, though it never ran.
+  for (const auto& [number, feed] : feeds_) feed->withdraw_credit();
+  ping();
+  parting_ = {pings_, now + longest_parting};
+  online_ = false;
 }
 
 void Connection::run_timers(Instant now) {
   if (now >= next_key_check_ || lockout_pending_until_) {
     next_key_check_ = now + key_check_interval;
-    if (key_.refresh()) {
-      lockout_.reset();
-      lockout_pending_until_.reset();
-      hang_up({});
-    }
+    if (key_.refresh()) change_key(now);
   }
+  if (parting_ && now >= parting_->deadline) hang_up({});
   if (lockout_ && lockout_pending_until_ && now >= *lockout_pending_until_) {
     lockout_pending_until_.reset();
     // Some of those may have arrived before the connection broke, so their counters are not used again.
@@ -50,7 +70,7 @@ void Connection::run_timers(Instant now) {
     stream_ = Id::none;
     changed_.notify_all();
   }
-  if (dialer_ && now - last_heard_ > limits::silence) hang_up({});
+  if (dialer_ && now - std::max(last_heard_, long_frame_due_) > limits::silence) hang_up({});
   if (!dialer_ && may_dial() && Clock::now() >= next_dial_) {
     try {
       dial();
@@ -84,8 +104,7 @@ void Connection::on_trouble(Trouble trouble) {
     return hang_up(redial_pause_);
   }
   if (lockout_) return hang_up(wait_for_new_key);
-  const auto remedy =
-      fmt::format("Have an operator look at `sealbus key list` and run `sealbus key rotate {}`.", name_);
+  const auto remedy = remedy_for_refused_key(name_);
   const auto key_name = fmt::format("key {} of {}", to_string(key().key.id()), name_);
   lock_out(Error(
       identity::has_passed(key().expires, wall_clock())
@@ -119,8 +138,7 @@ void Connection::on_frame(const wire::Buffer& frame) {
     if (answer->goods() != nullptr) opener_.learn(*answer->goods());
     outbox_.on_answer(frame);
   } else if (const auto* pong = response->body_as_Pong()) {
-    pongs_ = std::max(pongs_, pong->number());
-    for (const auto& [number, feed] : feeds_) feed->on_pong(pong->number());
+    on_pong(*pong);
   } else if (const auto* welcome = response->body_as_Welcome()) {
     on_welcome(*welcome);
   } else if (const auto* subscribed = response->body_as_Subscribed()) {
@@ -147,6 +165,14 @@ void Connection::on_welcome(const fb::Welcome& welcome) {
   for (const auto& [call, awaited] : awaited_) send_await(call, false);
   last_ping_ = Clock::now();
   if (pongs_ < pings_) ping();
+}
+
+void Connection::on_pong(const fb::Pong& pong) {
+  if (pong.number() != 0) long_frame_due_ = {};
+  long_frame_due_ = std::max(long_frame_due_, Clock::now() + wire::time_to_carry(pong.long_frame()));
+  pongs_ = std::max(pongs_, pong.number());
+  for (const auto& [number, feed] : feeds_) feed->on_pong(pong.number());
+  if (parting_ && pongs_ >= parting_->ping) hang_up({});
 }
 
 void Connection::on_landing(const Flight& flight) {
@@ -184,6 +210,8 @@ void Connection::send_await(Id call, bool cancel) {
 }
 
 void Connection::on_refusal(const fb::Refusal& refusal) {
+  // It is about the old key, or will come again on the new connection.
+  if (parting_) return hang_up({});
   Error error(wire::unpack(refusal.denial()), Id{refusal.id()});
   const auto is_one_of = [&](auto... codes) { return ((codes == error.code()) || ...); };
   if (is_one_of(code::key_expired, code::key_revoked, code::unsupported_version))

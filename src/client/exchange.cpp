@@ -93,7 +93,7 @@ Receipt redeem(Connection& connection, Connection::Lock& lock, const Ticket& tic
   auto& flight = *ticket.flight;
   if (!flight.has_landed() && !connection.wait(lock, deadline, [&] { return flight.has_landed(); })) {
     throw connection.timeout_error(
-        "a receipt", "The message may or may not have arrived. This client keeps resending it.");
+        "a receipt", "The message may have arrived, or may yet. Check before you send it again.");
   }
   flight.unobserved[ticket.index] = false;
   return flight.receipt(ticket.index);

@@ -207,9 +207,13 @@ void Feed::send_flow(Instant now, bool close) {
 void Feed::wind_down() {
   const auto lock = connection_->lock();
   is_winding_down_ = true;
+  withdraw_credit();
+  connection_->wake();
+}
+
+void Feed::withdraw_credit() {
   granted_ = {};
   send_flow(Clock::now());
-  connection_->wake();
 }
 
 void Feed::close(bool succeeded) {

@@ -37,6 +37,7 @@ class Feed {
   void on_refusal(Error error) { refusal_ = std::move(error); }
   /// The client is going away first: reports what is finished and gives back the rest.
   void end_with(Error error);
+  void withdraw_credit();
   void before_ping(std::uint64_t number);
   void on_pong(std::uint64_t number);
   /// Returns when it is next due.

@@ -86,8 +86,8 @@ void Client::flush(Duration timeout) {
   auto lock = connection_->lock();
   const auto last = connection_->outbox().last();
   if (last && !connection_->wait(lock, client::after(timeout), [&] { return last->has_landed(); })) {
-    throw connection_->timeout_error("receipts",
-                                     "Some messages may not have arrived. This client keeps resending them.");
+    throw connection_->timeout_error(
+        "receipts", "The messages may have arrived, or may yet. Check before you send them again.");
   }
   if (const auto error = connection_->outbox().take_unobserved_error()) throw Error(*error);
 }

@@ -10,6 +10,8 @@ namespace {
 
 /// Large enough that the signature is a small part of the cost, small enough to stay in the CPU's cache.
 constexpr std::size_t tree_bytes = 256 * limits::kib;
+// The last message to join a tree adds its header, salt and padding to that.
+static_assert(tree_bytes + limits::header_bytes + limits::kib <= limits::tree_bytes);
 constexpr std::size_t window_bytes = 8 * limits::mib;
 
 std::optional<Error> first_unobserved_error(const Flight& flight) {

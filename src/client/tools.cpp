@@ -32,18 +32,24 @@ Outcome run(const ToolHandler& handler, Command& command) {
 void send_result(client::Connection& connection, const Command& command, const Outcome& outcome,
                  const std::stop_token& stop) {
   const Ref& parent = command;
+  const wire::Draft draft{.type = Type::tool_result,
+                          .subject = command.tool,
+                          .parents = {&parent, 1},
+                          .session = command.session,
+                          .is_reply = true,
+                          .failed = outcome.failed,
+                          .traceparent = command.traceparent};
   auto lock = connection.lock();
-  const auto ticket = connection.submit(lock,
-                                        {.type = Type::tool_result,
-                                         .subject = command.tool,
-                                         .parents = {&parent, 1},
-                                         .session = command.session,
-                                         .is_reply = true,
-                                         .failed = outcome.failed,
-                                         .traceparent = command.traceparent},
-                                        outcome.payload, false, limits::longest_duration);
-  while (!connection.wait(lock, client::after(3s), [&] { return ticket.flight->has_landed(); })) {
-    if (stop.stop_requested()) return;
+  for (Duration pause = 0ms;; pause = 200ms) {
+    const auto flight =
+        connection.submit(lock, draft, outcome.payload, false, limits::longest_duration).flight;
+    while (!connection.wait(lock, client::after(3s), [&] { return flight->has_landed(); })) {
+      if (stop.stop_requested()) return;
+    }
+    // A full disk takes results, but its refusal of an earlier message fails all that were behind it.
+    if (!flight->failure || code::disk_full != flight->failure->code()) return;
+    if (pause > 0ms && connection.wait(lock, client::after(pause), [&] { return stop.stop_requested(); }))
+      return;
   }
 }
 

@@ -3,6 +3,9 @@
 #include "core/cargo.hpp"
 
 namespace sealbus::core {
+namespace {
+constexpr std::size_t bytes_per_pump = 8 * limits::mib;
+}
 
 void Answers::await(Link& link, Id call) {
   const auto* row = context_.state.views.calls.find(call);
@@ -10,12 +13,13 @@ void Answers::await(Link& link, Id call) {
     return;
   link.awaited.insert(call);
   waiters_[{call, link.id}] = &link;
-  deliver(call);
+  if (answer_to(call) != Id::none) due_.emplace(link.id, call);
 }
 
 void Answers::cancel(Link& link, Id call) {
   link.awaited.erase(call);
   waiters_.erase({call, link.id});
+  due_.erase({link.id, call});
 }
 
 void Answers::forget(Link& link) {
@@ -23,17 +27,26 @@ void Answers::forget(Link& link) {
 }
 
 void Answers::deliver(Id call) {
-  const auto answer = context_.state.log.message(Id{context_.state.views.calls.find(call)->answer});
-  if (!answer) return;
+  if (answer_to(call) == Id::none) return;
   for (auto waiter = waiters_.lower_bound({call, {}});
-       waiter != waiters_.end() && waiter->first.first == call;) {
-    Link& link = *(waiter++)->second;
-    cancel(link, call);
-    hand(link, call, *answer);
+       waiter != waiters_.end() && waiter->first.first == call; ++waiter) {
+    due_.emplace(waiter->first.second, call);
   }
 }
 
-void Answers::hand(Link& link, Id call, const state::Logged& answer) {
+bool Answers::pump() {
+  for (std::size_t bytes = 0; !due_.empty() && bytes < bytes_per_pump;) {
+    const auto next = due_.upper_bound({last_served_, Id{UINT64_MAX}});
+    const auto [id, call] = next != due_.end() ? *next : *due_.begin();
+    last_served_ = id;
+    Link& link = *waiters_.at({call, id});
+    cancel(link, call);
+    bytes += hand(link, call, context_.state.log.message(answer_to(call)).value());
+  }
+  return !due_.empty();
+}
+
+std::size_t Answers::hand(Link& link, Id call, const state::Logged& answer) {
   const auto* role = context_.role_of(link.agent);
   if (role == nullptr || context_.state.is_revoked(answer.tree->seal().key)) {
     const auto denial = role == nullptr
@@ -41,14 +54,14 @@ void Answers::hand(Link& link, Id call, const state::Logged& answer) {
                             : code::key_revoked("The key that signed the answer has been revoked.",
                                                 "Ask an operator whether it is safe to repeat the call.");
     wire::Builder builder;
-    context_.send(link.id, builder, fb::CreateReply(builder, raw(call), 0, wire::pack(builder, denial)));
-    return;
+    return context_.send(link.id, builder,
+                         fb::CreateReply(builder, raw(call), 0, wire::pack(builder, denial)));
   }
   Cargo cargo(context_, role->withhold);
   cargo.add(answer);
   wire::Builder builder(cargo.bytes());
   const auto goods = cargo.hand_over(builder, link, {.call = raw(call)});
-  context_.send(link.id, builder, fb::CreateReply(builder, raw(call), goods));
+  return context_.send(link.id, builder, fb::CreateReply(builder, raw(call), goods));
 }
 
 }  // namespace sealbus::core

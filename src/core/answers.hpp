@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "core/context.hpp"
 
@@ -17,12 +18,20 @@ class Answers {
   void forget(Link& link);
   /// The call may have got its answer.
   void deliver(Id call);
+  /// Hands over the answers that are due, the links taking turns, up to a budget of bytes. A link that asked
+  /// for one many times gets it once. True if there is more to do at once.
+  bool pump();
 
  private:
-  void hand(Link& link, Id call, const state::Logged& answer);
+  [[nodiscard]] Id answer_to(Id call) const { return Id{context_.state.views.calls.find(call)->answer}; }
+  /// Returns the size of the frame.
+  std::size_t hand(Link& link, Id call, const state::Logged& answer);
 
   Context& context_;
   std::map<std::pair<Id, LinkId>, Link*> waiters_;
+  /// The waiters whose call has its answer.
+  std::set<std::pair<LinkId, Id>> due_;
+  LinkId last_served_{};
 };
 
 }  // namespace sealbus::core

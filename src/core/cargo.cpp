@@ -8,6 +8,7 @@ namespace sealbus::core {
 namespace {
 
 constexpr std::size_t parcel_overhead = 320;
+constexpr std::size_t heavy_bytes = 32 * limits::mib;
 
 wire::Offset<fb::Parcel> pack_parcel(wire::Builder& builder, const state::Tree& tree,
                                      const wire::Column& bodies, const std::vector<wire::Leaf>& leaves) {
@@ -36,15 +37,14 @@ wire::Offset<fb::Parcel> pack_parcel(wire::Builder& builder, const state::Tree& 
                           builder.CreateVector(stamp_of));
 }
 
-wire::Offset<fb::Reference> pack_reference(wire::Builder& builder, const state::Logged& message,
-                                           std::size_t size) {
+wire::Offset<fb::Reference> pack_reference(wire::Builder& builder, const state::Logged& message) {
   const auto binding = wire::bind(message.id(), message.digest());
   const auto header = message.header();
-  return fb::CreateReference(builder, &binding, builder.CreateString(message.sender()),
-                             static_cast<fb::Type>(header.type()), raw(message.tree->time()),
-                             raw(message.ruling().session),
-                             wire::pack(builder, message.ruling().all_tags().names()), size,
-                             header.expects_reply(), header.failed());
+  return fb::CreateReference(
+      builder, &binding, builder.CreateString(message.sender()), static_cast<fb::Type>(header.type()),
+      raw(message.tree->time()), raw(message.ruling().session),
+      wire::pack(builder, message.ruling().all_tags().names()), message.tree->payload_sizes()[message.leaf],
+      header.expects_reply(), header.failed());
 }
 
 }  // namespace
@@ -62,19 +62,22 @@ void Cargo::add(const state::TreePtr& tree, wire::Leaf leaf) {
   }
 }
 
+bool Cargo::is_heavy() const { return log_bytes_ >= heavy_bytes; }
+
 void Cargo::add_to(Bundle& bundle, const state::TreePtr& tree, wire::Leaf leaf, bool withheld) {
   if (withheld) {
+    if (bundle.withheld.empty() || bundle.withheld.back().tree != tree) log_bytes_ += tree->bytes();
     bundle.withheld.push_back({tree, leaf});
     bytes_ += parcel_overhead;
     return;
   }
   if (bundle.read.empty() || bundle.read.back().tree != tree || bundle.read.back().leaves.back() >= leaf) {
-    bundle.read.push_back({tree, context_.state.log.bodies(*tree)});
+    bundle.read.push_back({tree});
+    log_bytes_ += tree->bytes() + tree->body_bytes();
     bytes_ += parcel_overhead;
   }
-  auto& slice = bundle.read.back();
-  slice.leaves.push_back(leaf);
-  bytes_ += tree->headers()[leaf].size() + slice.bodies.column()[leaf].size() + 24;
+  bundle.read.back().leaves.push_back(leaf);
+  bytes_ += tree->headers()[leaf].size() + wire::salt_bytes + tree->payload_sizes()[leaf] + 24;
 }
 
 wire::Offset<fb::Goods> Cargo::hand_over(wire::Builder& builder, Link& link, fb::HandedT handed) {
@@ -89,14 +92,13 @@ wire::Offset<fb::Goods> Cargo::hand_over(wire::Builder& builder, Link& link, fb:
 wire::Offset<fb::Bundle> Cargo::pack(wire::Builder& builder, const Bundle& bundle, wire::Runs& read,
                                      wire::Runs& withheld) {
   std::vector<wire::Offset<fb::Parcel>> parcels;
-  for (const auto& [tree, bodies, leaves] : bundle.read) {
-    parcels.push_back(pack_parcel(builder, *tree, bodies.column(), leaves));
+  for (const auto& [tree, leaves] : bundle.read) {
+    parcels.push_back(pack_parcel(builder, *tree, context_.state.log.bodies(*tree).column(), leaves));
     for (const auto leaf : leaves) wire::append(read, tree->id() + leaf);
   }
   std::vector<wire::Offset<fb::Reference>> references;
   for (const auto& message : bundle.withheld) {
-    const auto size = context_.state.log.bodies(*message.tree).payload(message.leaf).size();
-    references.push_back(pack_reference(builder, message, size));
+    references.push_back(pack_reference(builder, message));
     wire::append(withheld, message.id());
   }
   return fb::CreateBundle(builder, builder.CreateVector(parcels), builder.CreateVector(references));

@@ -18,6 +18,8 @@ class Cargo {
   [[nodiscard]] std::size_t count() const { return count_; }
   /// About the size of the frame.
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
+  /// Whether it draws on so much of the log that nothing more should be added, however small the frame.
+  [[nodiscard]] bool is_heavy() const;
 
   /// Completes and records `handed`, and packs the goods.
   wire::Offset<fb::Goods> hand_over(wire::Builder& builder, Link& link, fb::HandedT handed = {});
@@ -25,7 +27,6 @@ class Cargo {
  private:
   struct Slice {
     state::TreePtr tree;
-    state::Bodies bodies;
     std::vector<wire::Leaf> leaves;
   };
   struct Bundle {
@@ -45,6 +46,7 @@ class Cargo {
   std::set<Id> attached_;
   std::size_t count_ = 0;
   std::size_t bytes_ = 1024;
+  std::size_t log_bytes_ = 0;
 };
 
 }  // namespace sealbus::core

@@ -79,8 +79,9 @@ std::optional<Denial> Core::handle(Link& link, const fb::Request& request, std::
   } else if (const auto* await = request.body_as_Await()) {
     await->cancel() ? answers_.cancel(link, Id{await->call()}) : answers_.await(link, Id{await->call()});
   } else if (const auto* ping = request.body_as_Ping()) {
+    link.last_heard += wire::time_to_carry(ping->long_frame());
     wire::Builder builder(64);
-    context_.send(link.id, builder, fb::CreatePong(builder, ping->number()));
+    context_.send(link.id, builder, fb::CreatePong(builder, ping->number(), ping->long_frame()));
   }
   return std::nullopt;
 }
@@ -110,7 +111,8 @@ bool Core::advance(Time now) {
   switchboard_.tick();
   dispatcher_.pump();
   route();
-  return topics_.pump();
+  const bool has_answers = answers_.pump();
+  return topics_.pump() || has_answers;
 }
 
 }  // namespace sealbus::core

@@ -31,6 +31,20 @@ std::optional<Denial> check_seal(const Link& link, const wire::Seal& seal) {
   return std::nullopt;
 }
 
+/// With the disk nearly full, work that is under way may finish and the operator may still act.
+bool passes_full_disk(Context& context, const Link& link, const state::Submission& submission) {
+  if (wire::Header(submission.headers[0]).type() == Type::control) {
+    return link.agent == operator_name ||
+           submission.headers.bytes() + submission.bodies.bytes() <= limits::order_bytes_on_full_disk;
+  }
+  for (std::size_t leaf = 0; leaf < submission.headers.size(); ++leaf) {
+    const wire::Header header(submission.headers[leaf]);
+    if (header.type() != Type::tool_result || call_awaiting(context, link.agent, header) == nullptr)
+      return false;
+  }
+  return true;
+}
+
 nlohmann::json read_order(const Link& link, const Verb& verb, std::string_view payload) {
   const bool is_operator = link.agent == operator_name;
   if (verb.for_operator && !is_operator) {
@@ -66,15 +80,13 @@ std::optional<Denial> Intake::submit(Link& link, const fb::Batch& batch, std::sp
   const auto resent = find_resent(link, submission);
   if (!resent) return resent.denial();
 
-  // With the disk nearly full, work that is under way may finish and the operator may still act.
-  const auto type = wire::Header(submission.headers[0]).type();
-  if (disk_is_full && !*resent && type != Type::control && type != Type::tool_result) {
+  if (disk_is_full && !*resent && !passes_full_disk(context_, link, submission)) {
     return code::disk_full(
         fmt::format("The broker's disk has less than {} MiB free.", limits::free_disk_bytes / limits::mib),
         "Free some space there, then send again.");
   }
   if (!*resent) link.next_counter += digests.size();
-  if (type == Type::control) {
+  if (wire::Header(submission.headers[0]).type() == Type::control) {
     obey(link, submission, *resent);
   } else {
     acknowledge(link, *(*resent ? *resent : publish(link, submission)));

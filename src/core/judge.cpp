@@ -58,6 +58,13 @@ Denial unknown_message(std::string_view agent, Id id) {
                               "Name only messages that you sent or received, with their own digests.");
 }
 
+const fb::CallT* call_awaiting(Court& court, std::string_view sender, const wire::Header& result) {
+  const auto* call = court.state.views.calls.find(result.answered());
+  const bool awaits = call != nullptr && call->dispatch && call->dispatch->executor == sender &&
+                      !call->has_result && call->tool == result.subject();
+  return awaits ? call : nullptr;
+}
+
 void Judge::rule(const Envelope& envelope, Ruling& ruling) {
   auto denial = inherit(envelope, ruling);
   if (envelope.header.type() == Type::control) {
@@ -72,19 +79,40 @@ void Judge::rule(const Envelope& envelope, Ruling& ruling) {
   if (denial) ruling.deny(std::move(*denial));
 }
 
+state::TreePtr Judge::tree_of(const fb::Binding& binding) {
+  const Id id{binding.id()};
+  const auto* known = trees_.find(state::entry_of(id));
+  auto tree = known != nullptr ? *known : court_.state.log.tree(id);
+  if (tree && known == nullptr) {
+    bytes_read_ += tree->bytes();
+    trees_.insert(tree->id(), tree, tree->bytes());
+  }
+  return tree && state::leaf_of(id) < tree->size() ? tree : nullptr;
+}
+
+std::optional<Denial> Judge::check_reading() const {
+  if (bytes_read_ <= limits::judged_bytes) return std::nullopt;
+  return code::limit_reached(
+      fmt::format(
+          "The messages signed with this one name parents and attachments that take over {} MiB to read.",
+          limits::judged_bytes / limits::mib),
+      "Send it again, with fewer such messages under way at once.");
+}
+
 std::optional<Denial> Judge::inherit(const Envelope& envelope, Ruling& ruling) {
   for (const auto bindings : {envelope.header.parents(), envelope.header.attachments()}) {
     for (const auto& binding : bindings) {
-      const auto parent = court_.state.log.message(Id{binding.id()});
-      const auto access = parent && parent->digest() == wire::digest_of(binding.digest())
-                              ? court_.state.access(envelope.sender, *parent)
+      if (auto denial = check_reading()) return denial;
+      const state::Logged parent{tree_of(binding), state::leaf_of(Id{binding.id()})};
+      const auto access = parent.tree && parent.digest() == wire::digest_of(binding.digest())
+                              ? court_.state.access(envelope.sender, parent)
                               : state::Access::none;
       if (access == state::Access::none) return unknown_message(envelope.sender, Id{binding.id()});
       // What an agent's own message only carried, it has still not read.
       const bool has_read = access == state::Access::full;
-      const bool has_read_carried = has_read && parent->sender() != envelope.sender;
-      (has_read ? ruling.taint : ruling.carried).add_all(parent->ruling().taint);
-      (has_read_carried ? ruling.taint : ruling.carried).add_all(parent->ruling().carried);
+      const bool has_read_carried = has_read && parent.sender() != envelope.sender;
+      (has_read ? ruling.taint : ruling.carried).add_all(parent.ruling().taint);
+      (has_read_carried ? ruling.taint : ruling.carried).add_all(parent.ruling().carried);
     }
   }
   return std::nullopt;
@@ -160,7 +188,11 @@ std::optional<Denial> Judge::check_form(const Envelope& envelope, const Ruling& 
 std::optional<Denial> Judge::check_attachments(const wire::Header& header) {
   std::size_t bytes = 0;
   for (const auto& binding : header.attachments()) {
-    const auto tree = court_.state.log.tree(Id{binding.id()});
+    if (std::ranges::count(header.attachments(), binding.id(), &fb::Binding::id) > 1) {
+      return code::bad_reference(fmt::format("Message {} is attached more than once.", binding.id()),
+                                 "Attach each message once.");
+    }
+    const auto tree = tree_of(binding);
     const auto leaf = state::leaf_of(Id{binding.id()});
     // A command travels only to its executor, once allowed: as an attachment even a held one would get out.
     const Type type = tree->header(leaf).type();
@@ -171,7 +203,10 @@ std::optional<Denial> Judge::check_attachments(const wire::Header& header) {
                       binding.id()),
           "Attach only messages that could be delivered.");
     }
-    bytes += court_.state.log.bodies(*tree).payload(leaf).size();
+    // The gate reads a command's attachments.
+    if (header.type() == Type::system_command) bytes_read_ += tree->body_bytes();
+    if (auto denial = check_reading()) return denial;
+    bytes += tree->payload_sizes()[leaf];
     if (bytes > limits::attached_bytes) {
       return code::too_large(
           fmt::format("The attachments add up to more than {} MiB.", limits::attached_bytes / limits::mib),
@@ -220,9 +255,8 @@ std::optional<Denial> Judge::rule_on_reply(const Envelope& envelope, const Rulin
 
 std::optional<Denial> Judge::rule_on_result(const Envelope& envelope, Ruling& ruling) {
   const Id command = envelope.header.answered();
-  const auto* call = court_.state.views.calls.find(command);
-  if (call == nullptr || !call->dispatch || call->dispatch->executor != envelope.sender || call->has_result ||
-      call->tool != envelope.header.subject()) {
+  const auto* call = call_awaiting(court_, envelope.sender, envelope.header);
+  if (call == nullptr) {
     return code::not_executor(fmt::format("Message {} is not a command that awaits its result from {}.",
                                           raw(command), envelope.sender),
                               "Only the executor that was handed a command sends its tool_result, once.");

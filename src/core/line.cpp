@@ -1,6 +1,7 @@
 #include "core/line.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "base/names.hpp"
 #include "policy/permissions.hpp"
@@ -13,6 +14,8 @@ constexpr std::size_t frame_target_bytes = 256 * limits::kib;
 constexpr std::size_t frames_per_pump = 8;
 constexpr std::size_t trees_searched_per_pump = 4096;
 constexpr std::size_t trees_loaded_per_pump = 32;
+/// A shorter stretch of the log is cheaper to search again than to record.
+constexpr std::size_t entries_worth_skipping = 16;
 
 /// A message that has failed this often may be what kills its readers. A feed holds only one such at a time,
 /// so that its neighbours do not follow it to the dead letters.
@@ -90,6 +93,18 @@ void Line::catch_up() {
   searched_ = end;
 }
 
+void Line::save_place() {
+  Id place = searched_;
+  if (!ready_.empty()) {
+    place = Id{ready_.front().first()};
+  } else if (live_) {
+    place = context_.unrouted.empty() ? context_.state.log.next() : context_.unrouted.front()->id();
+  }
+  if (raw(place) >= row().cursor + entries_worth_skipping * state::ids_per_entry) {
+    context_.record(fb::QueueAdvancedT{.queue = raw(queue_), .cursor = raw(place)});
+  }
+}
+
 bool Line::pump() {
   const auto has_credit = [](const Feed* feed) { return feed->credit().messages > 0; };
   if (may_have_returns_) redeliver();
@@ -120,7 +135,7 @@ wire::Runs Line::deliver(Feed& feed, std::deque<fb::Run>& ids, std::size_t most)
   state::TreePtr tree;
   bool revoked = false;
   Id last = Id::none;
-  for (std::size_t taken = 0; !ids.empty() && taken < most; ++taken) {
+  for (std::size_t taken = 0; !ids.empty() && taken < most && !cargo.is_heavy(); ++taken) {
     if (!tree || tree->id() != state::entry_of(Id{ids.front().first()})) {
       // Frames end between trees where they can: a whole tree needs no proof and one signature check.
       if (cargo.count() > 0 && cargo.bytes() >= most_bytes) break;
@@ -180,16 +195,14 @@ std::deque<fb::Run> Line::returns_for(const Feed& feed) {
 }
 
 void bury_hopeless(Context& context, Id queue) {
-  std::vector<fb::Lease> hopeless;
-  std::ranges::copy_if(context.state.views.queues.find(queue)->leases, std::back_inserter(hopeless),
-                       [&](const fb::Lease& lease) {
-                         return state::is_waiting(lease) &&
-                                lease.failures() >= context.policy->max_deliveries;
-                       });
-  for (const auto& lease : hopeless) {
-    wire::for_each_id({&lease.run(), 1}, [&](Id id) {
-      context.record(fb::BuriedT{.queue = raw(queue), .message = raw(id), .deliveries = lease.failures()});
-    });
+  std::map<std::uint32_t, wire::Runs> by_failures;
+  for (const auto& lease : context.state.views.queues.find(queue)->leases) {
+    if (state::is_waiting(lease) && lease.failures() >= context.policy->max_deliveries) {
+      by_failures[lease.failures()].push_back(lease.run());
+    }
+  }
+  for (auto& [failures, messages] : by_failures) {
+    context.record(fb::BuriedT{.queue = raw(queue), .messages = std::move(messages), .deliveries = failures});
   }
 }
 

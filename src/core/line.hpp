@@ -24,6 +24,8 @@ class Line {
   void expect_returns() { may_have_returns_ = true; }
   /// Hands messages to members with credit. True if there is more to do at once.
   bool pump();
+  /// Before it closes: moves the queue's cursor past what is known not to match.
+  void save_place();
 
   std::vector<Feed*> members;
 

@@ -38,6 +38,11 @@ Result<Id> Topics::queue_for(const policy::Role& role, state::FeedId feed, const
     return current;
   const auto key = state::key_of(role.name, group, pattern);
   if (const auto known = groups_.find(key); known != groups_.end()) return known->second;
+  if (Id{request.from()} > context_.state.log.next()) {
+    return code::invalid_input(
+        fmt::format("A subscription cannot start at {}, beyond the end of the log.", request.from()),
+        "Start from the id of a message, from the start, or with new messages.");
+  }
 
   const Id queue = context_.record(
       fb::QueueOpenedT{.role = role.name,
@@ -68,6 +73,7 @@ void Topics::leave(Feed& feed) {
   auto& line = lines_.at(feed.queue);
   std::erase(line.members, &feed);
   if (!line.members.empty()) return;
+  line.save_place();
   index_.remove(line.pattern(), &line);
   lines_.erase(feed.queue);
   restless_.erase(feed.queue);

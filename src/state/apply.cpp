@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "wire/runs.hpp"
+
 namespace sealbus::state {
 namespace {
 
@@ -53,6 +55,7 @@ class Applier {
   void operator()(const fb::QueueOpenedT& event) {
     views_.queues.edit(id_) = {{}, event.role, event.group, event.pattern, event.owner, event.cursor};
   }
+  void operator()(const fb::QueueAdvancedT& event) { views_.queues.edit(event.queue).cursor = event.cursor; }
   void operator()(const fb::QueueClosedT& event) { views_.queues.erase(event.queue); }
 
   void operator()(const fb::HandedT& event) {
@@ -66,9 +69,11 @@ class Applier {
 
   void operator()(const fb::BuriedT& event) {
     auto& queue = views_.queues.edit(event.queue);
-    forget(queue, Id{event.message});
-    views_.dead_letters.edit(event.message, event.queue) = {
-        {}, queue.role, queue.group, queue.pattern, event.deliveries, raw(time_)};
+    forget(queue, event.messages);
+    wire::for_each_id(event.messages, [&](Id message) {
+      views_.dead_letters.edit(message, event.queue) = {
+          {}, queue.role, queue.group, queue.pattern, event.deliveries, raw(time_)};
+    });
   }
 
   void operator()(const fb::RevivedT& event) {
@@ -121,6 +126,7 @@ void apply_event(State& state, Id id, Time time, const fb::EventUnion& event) {
     case fb::Event::KeyRevoked:    return apply(*event.AsKeyRevoked());
     case fb::Event::StoreCleared:  return apply(*event.AsStoreCleared());
     case fb::Event::QueueOpened:   return apply(*event.AsQueueOpened());
+    case fb::Event::QueueAdvanced: return apply(*event.AsQueueAdvanced());
     case fb::Event::QueueClosed:   return apply(*event.AsQueueClosed());
     case fb::Event::Handed:        return apply(*event.AsHanded());
     case fb::Event::Settled:       return apply(*event.AsSettled());

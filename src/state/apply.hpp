@@ -24,7 +24,7 @@ void collect_answer(State& state, Id call);
 // leases.cpp
 void lease(fb::QueueT& queue, const fb::HandedT& handed);
 void settle(fb::QueueT& queue, const fb::SettledT& settled);
-void forget(fb::QueueT& queue, Id message);
+void forget(fb::QueueT& queue, const std::vector<fb::Run>& messages);
 void requeue(fb::QueueT& queue, Id message);
 
 }  // namespace sealbus::state

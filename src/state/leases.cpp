@@ -87,8 +87,8 @@ void settle(fb::QueueT& queue, const fb::SettledT& settled) {
   }
 }
 
-void forget(fb::QueueT& queue, Id message) {
-  revise(queue.leases, {{raw(message), raw(message) + 1}},
+void forget(fb::QueueT& queue, const wire::Runs& messages) {
+  revise(queue.leases, messages,
          [](Terms terms, bool inside) { return inside ? std::nullopt : std::optional(terms); });
 }
 

@@ -27,7 +27,9 @@ TreePtr Log::tree(Id id) {
   id = entry_of(id);
   if (const auto* cached = trees_.find(id)) return *cached;
   auto stored = entry(id);
-  if (!stored || stored->root<fb::Entry>().event_type() != fb::Event::Published) return nullptr;
+  if (!stored) return nullptr;
+  // Other entries can be large too, and a client may name one again and again.
+  if (stored->root<fb::Entry>().event_type() != fb::Event::Published) return trees_.insert(id, nullptr, 0);
   auto tree = std::make_shared<const Tree>(id, std::move(*stored));
   return trees_.insert(id, tree, tree->bytes());
 }

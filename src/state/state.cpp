@@ -19,14 +19,18 @@ std::uint16_t intern(std::vector<Ruling>& rulings, const Ruling& ruling) {
 
 wire::Buffer pack_published(Time now, const Submission& submission, const std::vector<Ruling>& rulings,
                             const std::vector<std::uint16_t>& ruling_of) {
-  wire::Builder builder(submission.headers.bytes() + 40 * ruling_of.size() + 256 * rulings.size() + 320);
+  wire::Builder builder(submission.headers.bytes() + 44 * ruling_of.size() + 256 * rulings.size() + 320);
   const auto headers = submission.headers.pack(builder);
   const auto digests = wire::pack(builder, submission.digests);
   std::vector<wire::Offset<fb::Ruling>> packed;
   packed.reserve(rulings.size());
   for (const auto& ruling : rulings) packed.push_back(ruling.pack(builder));
+  std::vector<std::uint32_t> sizes(ruling_of.size());
+  for (std::size_t leaf = 0; leaf < sizes.size(); ++leaf)
+    sizes[leaf] = wire::payload_of(submission.bodies[leaf]).size();
   const auto published = fb::CreatePublished(builder, submission.seal.pack(builder), headers, digests,
-                                             builder.CreateVector(packed), builder.CreateVector(ruling_of));
+                                             builder.CreateVector(packed), builder.CreateVector(ruling_of),
+                                             builder.CreateVector(sizes));
   builder.Finish(fb::CreateEntry(builder, raw(now), fb::Event::Published, published.Union()));
   return wire::Buffer(builder);
 }

@@ -27,6 +27,9 @@ class Tree {
   [[nodiscard]] const wire::Column& headers() const { return headers_; }
   [[nodiscard]] wire::Header header(Leaf leaf) const { return wire::Header(headers_[leaf]); }
   [[nodiscard]] std::span<const Digest> digests() const { return digests_; }
+  [[nodiscard]] std::span<const std::uint32_t> payload_sizes() const { return payload_sizes_; }
+  /// About what loading its bodies reads.
+  [[nodiscard]] std::size_t body_bytes() const;
   [[nodiscard]] const Ruling& ruling(Leaf leaf) const { return rulings_[ruling_of_[leaf]]; }
   [[nodiscard]] std::span<const Ruling> rulings() const { return rulings_; }
   [[nodiscard]] std::span<const std::uint16_t> ruling_of() const { return ruling_of_; }
@@ -45,6 +48,7 @@ class Tree {
   wire::Seal seal_;
   wire::Column headers_;
   std::span<const Digest> digests_;
+  std::span<const std::uint32_t> payload_sizes_;
   std::vector<Ruling> rulings_;
   std::span<const std::uint16_t> ruling_of_;
   mutable std::optional<wire::MerkleTree> merkle_;

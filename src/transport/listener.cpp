@@ -4,9 +4,12 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
+#include <bit>
+#include <cstdlib>
 #include <cstring>
 #include <filesystem>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "base/codes.hpp"
 #include "base/limits.hpp"
@@ -55,6 +58,15 @@ std::string with_loopback_for(std::string endpoint, std::string_view host) {
   return endpoint.starts_with(prefix) ? endpoint.replace(0, prefix.size(), "tcp://127.0.0.1:") : endpoint;
 }
 
+/// A ROUTER counts its routing ids up from rand(), which ZeroMQ never seeds. A client may choose an id of the
+/// same form, and ZeroMQ neither tells us so nor survives generating it too. So the ids must be secret.
+zmq::socket_t make_router(zmq::context_t& context, const std::string& endpoint) {
+  std::array<std::uint8_t, sizeof(unsigned)> seed{};
+  identity::fill_random(seed);
+  std::srand(std::bit_cast<unsigned>(seed));
+  return make_socket(context, zmq::socket_type::router, endpoint);
+}
+
 }  // namespace
 
 struct Listener::Sockets {
@@ -65,11 +77,12 @@ struct Listener::Sockets {
   };
 
   Sockets(const std::string& endpoint, Admit admission)
-      : admit(std::move(admission)), router(make_socket(context, zmq::socket_type::router, endpoint)) {}
+      : admit(std::move(admission)), router(make_router(context, endpoint)) {}
 
   void answer_handshakes();
   void note_disconnects();
   const Connection* identify(const zmq::message_t& routing_id, zmq::message_t& frame);
+  void lose(std::uint32_t number);
 
   Admit admit;
   zmq::context_t context = make_context();
@@ -85,6 +98,8 @@ struct Listener::Sockets {
   std::unordered_map<std::uint32_t, Instant> suspects;
   Instant next_probe;
   std::vector<std::uint32_t> lost;
+  /// Ids that a second connection has turned up with. They are never served again.
+  std::unordered_set<std::uint32_t> usurped;
 };
 
 void Listener::Sockets::answer_handshakes() {
@@ -129,13 +144,21 @@ const Listener::Sockets::Connection* Listener::Sockets::identify(const zmq::mess
   std::memcpy(&number, routing_id.data<char>() + 1, sizeof number);
 
   if (const auto known = connections.find(number); known != connections.end()) {
-    return known->second.user_id == user_id ? &known->second : nullptr;
+    if (known->second.user_id == user_id) return &known->second;
+    usurped.insert(number);
+    lose(number);
   }
+  if (usurped.contains(number)) return nullptr;
   std::array<std::uint8_t, 64> bytes{};
   const auto key = identity::from_hex(user_id, bytes) ? identity::PublicKey::from_bytes(bytes) : std::nullopt;
   if (!key) return nullptr;
   return &(
       connections[number] = {{number, key->id(), *key}, user_id, zmq_msg_get(frame.handle(), ZMQ_SRCFD)});
+}
+
+void Listener::Sockets::lose(std::uint32_t number) {
+  connections.erase(number);
+  lost.push_back(number);
 }
 
 Listener::Listener(const identity::SecretKey& key, const std::string& endpoint, Admit admit)
@@ -193,6 +216,10 @@ std::optional<Inbound> Listener::receive() {
 }
 
 void Listener::send(std::uint32_t connection, const wire::Buffer& frame) {
+  if (frame.bytes().size() > limits::unannounced_bytes) {
+    wire::Builder builder(64);
+    send(connection, wire::response(builder, fb::CreatePong(builder, 0, frame.bytes().size())));
+  }
   if (!sockets_->connections.contains(connection)) return;
   RoutingId routing_id{};
   std::memcpy(routing_id.data() + 1, &connection, sizeof connection);
@@ -200,8 +227,7 @@ void Listener::send(std::uint32_t connection, const wire::Buffer& frame) {
     transport::send(sockets_->router, to_message(frame));
     return;
   }
-  sockets_->connections.erase(connection);
-  sockets_->lost.push_back(connection);
+  sockets_->lose(connection);
 }
 
 std::vector<std::uint32_t> Listener::take_lost() {

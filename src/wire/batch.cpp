@@ -59,6 +59,11 @@ std::optional<Denial> check_batch(const fb::Batch& batch) {
       !bodies.is_well_formed()) {
     return malformed("A batch's columns do not fit its seal or each other.");
   }
+  if (seal.count() > 1 && headers.bytes() + bodies.bytes() > limits::tree_bytes) {
+    return code::too_large(
+        fmt::format("A tree of several messages has at most {} KiB.", limits::tree_bytes / limits::kib),
+        "Sign fewer messages together, and a large one alone.");
+  }
   for (std::size_t index = 0; index < headers.size(); ++index) {
     if (bodies[index].size() < salt_bytes) return malformed("A body is shorter than its salt.");
     if (auto denial = check_payload_size(payload_of(bodies[index]).size())) return denial;

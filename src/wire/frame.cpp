@@ -1,5 +1,9 @@
 #include "wire/frame.hpp"
 
+#include <algorithm>
+
+#include "base/limits.hpp"
+
 namespace sealbus::wire {
 namespace {
 
@@ -12,6 +16,11 @@ const Frame* read_frame(const Buffer& buffer) {
 }
 
 }  // namespace
+
+Duration time_to_carry(std::uint64_t frame_bytes) {
+  return std::chrono::seconds(std::min<std::uint64_t>(frame_bytes, 4 * limits::frame_bytes) /
+                              limits::slowest_bytes_per_second);
+}
 
 const fb::Request* read_request(const Buffer& frame) {
   const auto* request = read_frame<fb::Request>(frame);

@@ -20,6 +20,9 @@ Buffer response(Builder& builder, Offset<Body> body) {
   return Buffer(builder);
 }
 
+/// How long an announced frame may take on the slowest link.
+Duration time_to_carry(std::uint64_t frame_bytes);
+
 /// Null unless the frame is well formed and of a known kind.
 const fb::Request* read_request(const Buffer& frame);
 const fb::Response* read_response(const Buffer& frame);

@@ -92,6 +92,34 @@ TEST_CASE_FIXTURE(Keys, "rotation under load loses and repeats nothing") {
   CHECK((all == expected));
 }
 
+TEST_CASE("rotating a busy executor's key loses no command") {
+  Duration grace = 0ms;
+  SUBCASE("without a grace") {}
+  SUBCASE("with one") { grace = 5min; }
+
+  Bus bus("roles.caller.tools.work = {}\nroles.worker.executes = ['work']\ntools.work.taints = []");
+  auto caller = bus.connect("caller");
+  std::atomic<int> runs = 0;
+  const Executor worker(bus.connect("worker"), "work",
+                        [&](const Command&) { return std::to_string(++runs); });
+  const auto rotations = std::async(std::launch::async, [&] {
+                           for (int round = 0; round < 4; ++round) {
+                             bus.admin().rotate_key("worker", grace);
+                             // Longer than clients take to notice.
+                             std::this_thread::sleep_for(500ms);
+                           }
+                         }).share();
+  const auto keep_calling = [rotations, &caller] {
+    int calls = 0;
+    for (; rotations.wait_for(0ms) == std::future_status::timeout; ++calls) caller.call("work", "{}");
+    return calls;
+  };
+  auto other = std::async(std::launch::async, keep_calling);
+  const int calls = keep_calling() + other.get();
+  rotations.get();
+  CHECK(runs == calls);
+}
+
 TEST_CASE_FIXTURE(Keys, "the old key works through its grace, and no longer") {
   const auto old_key = copy_of_key("writer");
   bus.admin().rotate_key("writer", 1h);
@@ -222,5 +250,7 @@ TEST_CASE_FIXTURE(Keys, "only the operator's signature enrols a key") {
   CHECK_FAILS("bad_signature", bus.ask("agent.add", order));
   CHECK_FAILS("operator_only", writer.control("agent.add", order.dump()));
   CHECK_FAILS("operator_only", writer.control("key.revoke", R"({"name":"reader"})"));
-  CHECK_FAILS("key_refused", Client{bus.directory().key_file("broker")});
+  const auto refusal = error_of([&] { Client{bus.directory().key_file("broker")}; });
+  CHECK(refusal.code() == "key_refused");
+  CHECK(refusal.denial().remedy.find("rotate") == std::string::npos);
 }

@@ -91,7 +91,7 @@ TEST_CASE("leases kept as runs agree with leases kept one by one") {
       } else if (action == 3 && !model.empty()) {
         buried.push_back(std::next(model.begin(), random() % model.size())->first);
         model.erase(buried.back());
-        state::forget(queue, Id{buried.back()});
+        state::forget(queue, {{buried.back(), buried.back() + 1}});
       } else if (action == 4 && !buried.empty()) {
         model[buried.back()] = {};
         state::requeue(queue, Id{buried.back()});

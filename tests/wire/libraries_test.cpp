@@ -1,9 +1,12 @@
 // What the code takes for granted about FlatBuffers and ZeroMQ. RocksDB's part is in bus/storage_test.cpp.
+#include <cstdlib>
 #include <fstream>
 
+#include "base/limits.hpp"
 #include "support/bus.hpp"
 #include "transport/dialer.hpp"
 #include "transport/listener.hpp"
+#include "transport/socket.hpp"
 #include "wire/column.hpp"
 #include "wire/frame.hpp"
 
@@ -93,6 +96,66 @@ TEST_CASE_FIXTURE(Line, "a failing send shows which connection has gone") {
   std::vector<std::uint32_t> lost;
   serve_until([&] { return !(lost = listener.take_lost()).empty(); });
   CHECK(lost == std::vector{received[0].caller.connection});
+}
+
+TEST_CASE("routing ids differ from one run to the next") {
+  const auto first_id = [] {
+    // As in a new process.
+    std::srand(1);
+    Line line;
+    Dialer dialer(line.agent, line.listener.endpoint());
+    dialer.send(wire::Buffer("hello"));
+    line.serve_until([&] { return !line.received.empty(); });
+    return line.received[0].caller.connection;
+  };
+  CHECK(first_id() != first_id());
+}
+
+TEST_CASE("a routing id that turns up under a second key is dropped for good") {
+  const auto broker = identity::SecretKey::generate();
+  const std::array keys{identity::SecretKey::generate(), identity::SecretKey::generate()};
+  transport::Listener listener(broker, "tcp://127.0.0.1:*", [&](const identity::Bytes32& curve_key) {
+    return keys[curve_key == keys[0].public_key().curve ? 0 : 1].public_key();
+  });
+  auto context = transport::make_context();
+  const auto dial = [&](const identity::SecretKey& key) {
+    auto dealer = transport::make_socket(context, zmq::socket_type::dealer);
+    dealer.set(zmq::sockopt::routing_id, std::string("\0same", 5));
+    dealer.set(zmq::sockopt::curve_serverkey, transport::bytes_of(broker.public_key().curve));
+    dealer.set(zmq::sockopt::curve_publickey, transport::bytes_of(key.public_key().curve));
+    dealer.set(zmq::sockopt::curve_secretkey, transport::bytes_of(key.curve_secret()));
+    dealer.connect(listener.endpoint());
+    for (int count = 0; count < 2; ++count) transport::send(dealer, zmq::message_t(1));
+    return dealer;
+  };
+  std::size_t from_first = 0;
+  std::size_t from_second = 0;
+  const auto serve = [&] {
+    listener.wait(0ms, -1);
+    while (const auto inbound = listener.receive())
+      ++(inbound->caller.key_id == keys[0].id() ? from_first : from_second);
+  };
+  auto dealer = dial(keys[0]);
+  eventually([&] { return serve(), from_first == 2; });
+  // ZeroMQ ignores the second connection until it has let go of the first.
+  std::size_t rounds = 0;
+  eventually([&] {
+    if (rounds++ % 40 == 0) dealer = dial(keys[1]);
+    serve();
+    return !listener.take_lost().empty();
+  });
+  serve();
+  CHECK(from_second == 0);
+}
+
+TEST_CASE_FIXTURE(Line, "the listener announces a long frame") {
+  Dialer dialer(agent, listener.endpoint());
+  dialer.send(wire::Buffer("hello"));
+  serve_until([&] { return !received.empty(); });
+  listener.send(received[0].caller.connection, wire::Buffer(std::string(limits::mib, 'x')));
+  std::optional<wire::Buffer> first;
+  serve_until([&] { return (first = dialer.receive()).has_value(); });
+  CHECK(wire::read_response(first.value())->body_as_Pong()->long_frame() == limits::mib);
 }
 
 TEST_CASE("an ipc listener does not delete what is at its path") {
