@@ -2,6 +2,7 @@
 #include <atomic>
 #include <future>
 
+#include "admin/operator.hpp"
 #include "bus/raw.hpp"
 #include "core/core.hpp"
 #include "store/database.hpp"
@@ -21,9 +22,12 @@ tools.work = {taints = []}
 struct StoppedBus : Bus {
   StoppedBus() : Bus(policy_text) {
     add("caller");
-    add("worker");
+    std::filesystem::copy_file(add("worker"), old_key);
+    admin().rotate_key("worker", 1h);
     stop();
   }
+
+  std::filesystem::path old_key = directory().key_file("worker-before");
 };
 
 /// A bus's real core, data and socket, under a loop whose disk and clock the test sets.
@@ -41,6 +45,7 @@ struct Hardship {
                    batch != nullptr ? wire::digest_batch(*batch) : std::vector<Digest>(), now);
     }
     core.advance(now);
+    if (is_mute) return;
     for (const auto& [link, frame] : std::exchange(core.outbox(), {})) {
       listener.send(static_cast<std::uint32_t>(link), frame);
     }
@@ -57,6 +62,7 @@ struct Hardship {
                                }};
   std::atomic<bool> is_full = false;
   std::atomic<bool> is_paused = false;
+  std::atomic<bool> is_mute = false;
   std::atomic<Duration> skipped{};
   std::jthread loop{[this](const std::stop_token& stop) {
     while (!stop.stop_requested()) serve_round();
@@ -119,6 +125,20 @@ TEST_CASE_FIXTURE(Hardship, "a result gets through a full disk though a refused 
   is_paused = false;
   CHECK(call.get() == "done");
   CHECK_FAILS("disk_full", ahead.value().get());
+}
+
+TEST_CASE_FIXTURE(Hardship, "a command that is on its way when the executor's key changes still runs") {
+  auto caller = bus.connect("caller");
+  const Executor worker(Client(bus.old_key), "work", [](const Command&) { return "done"; });
+  caller.call("work", "{}");
+  is_mute = true;
+  auto call = std::async(std::launch::async, [&] { return caller.call("work", "{}").payload; });
+  static_cast<void>(call.wait_for(100ms));
+  std::filesystem::rename(bus.add("worker"), bus.old_key);
+  // Longer than a client takes to notice.
+  static_cast<void>(call.wait_for(1s));
+  is_mute = false;
+  CHECK(call.get() == "done");
 }
 
 TEST_CASE_FIXTURE(Hardship, "the broker waits for an announced frame as long as the slowest link takes") {
