@@ -16,7 +16,12 @@ sealbus_layer(client sealbus_transport sealbus_arguments nlohmann_json::nlohmann
 sealbus_layer(admin sealbus_broker sealbus_client)
 sealbus_layer(demo sealbus_admin)
 
-add_library(sealbus::sealbus ALIAS sealbus_client)
+# What an agent links: it sees the public headers and nothing else.
+add_library(sealbus_sdk INTERFACE)
+target_include_directories(sealbus_sdk INTERFACE ${PROJECT_SOURCE_DIR}/include)
+target_compile_features(sealbus_sdk INTERFACE cxx_std_20)
+target_link_libraries(sealbus_sdk INTERFACE $<LINK_ONLY:sealbus_client>)
+add_library(sealbus::sealbus ALIAS sealbus_sdk)
 
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(sealbus ${cli_sources})

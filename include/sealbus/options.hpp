@@ -25,7 +25,7 @@ struct SendOptions {
   std::vector<std::string> tags;
   /// The URI that the content came from. It brings the tag `external`.
   std::string source;
-  /// By default that of the first parent that has one. Id::none sends outside any session.
+  /// By default the parents' session, on which they must agree. Id::none sends outside any session.
   std::optional<Id> session;
   /// By default agent_result, or user_request for a role that may send only that.
   std::optional<Type> type;

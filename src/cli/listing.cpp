@@ -9,7 +9,7 @@ namespace {
 
 std::string cell(const nlohmann::json& value) {
   if (value.is_array()) return listed(value, "-");
-  if (value.is_null() || value == "") return "-";
+  if (is_blank(value)) return "-";
   return value.is_string() ? value.get<std::string>() : value.dump();
 }
 
@@ -19,6 +19,10 @@ std::string title(std::string field) {
 }
 
 }  // namespace
+
+bool is_blank(const nlohmann::json& value) {
+  return value.is_null() || (value.is_string() && value.get_ref<const std::string&>().empty());
+}
 
 void print_listing(const nlohmann::json& objects, std::initializer_list<const char*> fields,
                    std::string_view if_empty) {

@@ -14,7 +14,7 @@ Exit show_stores(const Invocation& given) {
   auto stores = given.admin().ask("store.show", arguments).at("stores");
   if (!wants_json()) {
     for (auto& entry : stores) {
-      if (entry.at("key").is_null() || entry.at("key") == "") entry["key"] = "(whole store)";
+      if (is_blank(entry.at("key"))) entry["key"] = "(whole store)";
       for (auto& origin : entry.at("taint")) {
         origin = fmt::format("{} (from {})", origin.at("tag").get<std::string>(),
                              origin.at("message").get<std::string>());

@@ -47,10 +47,8 @@ TEST_CASE_FIXTURE(News, "many threads share one client") {
 
 TEST_CASE_FIXTURE(News, "threads that share a subscription each get a message while the others are busy") {
   auto shared = reader.subscribe("news.a", {.manual_ack = true});
-  std::vector<std::future<Message>> workers;
-  for (int count = 0; count < 4; ++count) {
-    workers.push_back(std::async(std::launch::async, [&] { return take(shared); }));
-  }
+  std::vector<std::future<Message>> workers(4);
+  for (auto& worker : workers) worker = std::async(std::launch::async, [&] { return take(shared); });
   std::set<Id> taken;
   for (const auto& payload : numbered(4)) {
     // The harder case is when all are waiting already.

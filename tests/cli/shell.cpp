@@ -58,9 +58,9 @@ std::string Shell::read(const std::string& name) const { return read_file(path()
 
 void check_fields(const json& object, std::string_view expected) {
   const auto fields = json::parse(expected);
-  for (const auto& [name, value] : fields.items()) {
-    INFO(name, " of ", object.dump());
-    CHECK_EQ(object.value(name, json("(absent)")).dump(), value.dump());
+  for (const auto& field : fields.items()) {
+    INFO(field.key(), " of ", object.dump());
+    CHECK_EQ(object.value(field.key(), json("(absent)")).dump(), field.value().dump());
   }
 }
 

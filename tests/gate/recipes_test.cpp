@@ -124,6 +124,7 @@ TEST_CASE("under the example policy the thousandth task succeeds like the first"
   std::deque<Team> teams;
   while (teams.size() < 20) teams.emplace_back(bus, std::to_string(teams.size()));
   std::vector<std::future<void>> work;
+  work.reserve(teams.size());
   for (auto& team : teams) {
     work.push_back(std::async(std::launch::async, [&] {
       for (int task = 0; task < 50; ++task) CHECK(team.run_task() == expected);

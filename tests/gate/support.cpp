@@ -67,7 +67,8 @@ std::vector<Command> Tool::ran() const {
 }
 
 PendingCall::PendingCall(Client& caller, std::string tool, std::string arguments, SendOptions options)
-    : thread_([=, this, &caller] {
+    : thread_([this, &caller, tool = std::move(tool), arguments = std::move(arguments),
+               options = std::move(options)] {
         try {
           result_ = caller.call(tool, arguments, options);
         } catch (const Error&) {

@@ -38,6 +38,7 @@ Names taint_of(Client& agent, const SendOptions& options = {}) {
 TEST_CASE_FIXTURE(Fixture, "taint survives five hops with no parent named") {
   const Tool send(bus, "send");
   std::vector<Client> relays;
+  relays.reserve(6);
   for (int hop = 0; hop < 6; ++hop) relays.push_back(bus.connect("relay" + std::to_string(hop), "relay"));
   CHECK(relays.back().call("send", "{}").taint == clean);
 

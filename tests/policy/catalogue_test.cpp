@@ -9,10 +9,11 @@ using namespace sealbus;
 
 TEST_CASE("the manual lists every error code under its exit status") {
   const auto page = read_file(SEALBUS_SOURCE_DIR "/docs/errors.md", limits::mib);
-  for (const auto& [name, kind] : code::all) {
+  for (const Code& known : code::all) {
+    const std::string name(known.name);
     const auto row = page.find(fmt::format("| `{}` |", name));
-    REQUIRE_MESSAGE(row != std::string::npos, std::string(name));
+    REQUIRE_MESSAGE(row != std::string::npos, name);
     const auto heading_end = page.find('\n', page.rfind("\n## ", row) + 1);
-    CHECK_MESSAGE(page[heading_end - 1] - '0' == static_cast<int>(kind), std::string(name));
+    CHECK_MESSAGE(page[heading_end - 1] - '0' == static_cast<int>(known.kind), name);
   }
 }

@@ -36,6 +36,7 @@ TEST_CASE("any leaves of any tree prove its root, and nothing else does") {
     const auto most = round % 2 == 0 ? count : 3;
     std::ranges::sample(positions, std::back_inserter(leaves), 1 + random() % most, random);
     std::vector<Digest> digests;
+    digests.reserve(leaves.size());
     for (const Leaf leaf : leaves) digests.push_back(all[leaf]);
     const auto proof = tree.proof(leaves);
     CHECK(root_from_proof(count, leaves, digests, proof) == tree.root());

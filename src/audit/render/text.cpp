@@ -128,8 +128,8 @@ class Page {
   void write_sources() {
     std::map<std::string, std::vector<const json*>> entries;
     std::map<std::string, const json*> matching;
-    for (auto branch = branches_.rbegin(); branch != branches_.rend(); ++branch) {
-      const auto& node = *branch->node;
+    for (auto index = branches_.size(); index-- > 0;) {
+      const auto& node = *branches_[index].node;
       if (node.contains("matches")) matching[text_of(node, "id")] = &node;
       if (!node.contains("introduces")) continue;
       auto tags = json::array();

@@ -16,8 +16,8 @@ void rank(std::vector<Received>& received) {
   std::ranges::sort(received, std::greater(), [](const Received& one) {
     return std::tuple(one.id, one.read, one.in_reach, one.handover);
   });
-  const auto repeats = std::ranges::unique(received, {}, &Received::id);
-  received.erase(repeats.begin(), repeats.end());
+  const auto is_repeat = [](const Received& one, const Received& other) { return one.id == other.id; };
+  received.erase(std::unique(received.begin(), received.end(), is_repeat), received.end());
   std::ranges::stable_sort(received, std::greater(), [](const Received& one) {
     return std::pair(one.read ? one.score : 0, one.handover);
   });

@@ -24,8 +24,9 @@ std::vector<Id> Records::children(Id id) {
     edges = &edges_.insert(tree, std::move(found), bytes);
   }
   std::vector<Id> ids;
-  for (const auto& edge : std::ranges::equal_range(*edges, id, {}, &state::Edge::parent)) {
-    if (ids.empty() || ids.back() != edge.child) ids.push_back(edge.child);
+  auto edge = std::ranges::lower_bound(*edges, id, {}, &state::Edge::parent);
+  for (; edge != edges->end() && edge->parent == id; ++edge) {
+    if (ids.empty() || ids.back() != edge->child) ids.push_back(edge->child);
   }
   return ids;
 }
