@@ -144,7 +144,7 @@ Menu& add_send_options(Menu& command, const std::string& awaited) {
   return command.repeated("--parent", "ID", "A message that this one follows from")
       .repeated("--attach", "ID", "A message that readers get along with this one")
       .repeated("--taint", "TAG", "A tag to add to those that the broker computes")
-      .option("--session", "ID", "The session; else that of the first parent that has one")
+      .option("--session", "ID", "The session; else that of the parents")
       .option("--timeout", "DURATION", "How long to wait for " + awaited, "30s");
 }
 

@@ -88,7 +88,9 @@ std::optional<Message> Feed::next(std::optional<Duration> timeout) {
     const auto has_news = [&] {
       return buffered_.messages > 0 || refusal_ || is_winding_down_ || has_ended();
     };
-    if (!connection_->wait(lock, after(timeout), has_news)) return std::nullopt;
+    const bool has_come = connection_->wait(lock, after(timeout), has_news);
+    waited_ += Clock::now() - now;
+    if (!has_come) return std::nullopt;
     if (buffered_.messages == 0 && is_winding_down_) connection_->synchronize(lock, after(close_timeout));
     now = Clock::now();
   }
@@ -165,7 +167,9 @@ void Feed::replenish(Instant now) {
   if (expected > window_ / 2 && granted_.bytes >= read_bytes + limits::credit_bytes / 2) return;
 
   if (kind_ == Kind::topics) {
-    const auto pace = (taken_ - taken_at_last_grant_) * (lookahead / 1us) / ((now - last_grant_) / 1us + 1);
+    // Time spent waiting is not the reader's: counting it would let a long round trip starve a quick one.
+    const auto working = std::max(now - last_grant_ - std::exchange(waited_, {}), Clock::duration::zero());
+    const auto pace = (taken_ - taken_at_last_grant_) * (lookahead / 1us) / (working / 1us + 1);
     window_ = std::clamp<std::uint64_t>(pace, 1, std::min(4 * window_, limits::credit_messages));
   }
   last_grant_ = now;

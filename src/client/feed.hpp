@@ -11,8 +11,8 @@ namespace sealbus::client {
 
 /// The client's side of a subscription, or of serving a tool.
 ///
-/// It asks for about as many messages as its reader takes in a tenth of a second. A slow reader thus holds
-/// one at a time, leaves the rest to its group, and is not tainted by what it has yet to ask for.
+/// It asks for about as many messages as its reader can handle in a tenth of a second. A slow reader thus
+/// holds one at a time, leaves the rest to its group, and is not tainted by what it has yet to ask for.
 class Feed {
  public:
   enum class Kind : std::uint8_t { topics, commands };
@@ -90,6 +90,7 @@ class Feed {
   std::uint64_t taken_ = 0;
   std::uint64_t taken_at_last_grant_ = 0;
   Instant last_grant_;
+  Clock::duration waited_{};
   /// The threads that wait in next().
   std::size_t readers_ = 0;
 

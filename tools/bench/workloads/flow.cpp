@@ -109,7 +109,8 @@ class Run {
     for (Seconds elapsed{}; elapsed < duration_; elapsed = since(board_->started)) {
       if (is_far_ahead(elapsed)) {
         publisher.flush();
-        std::this_thread::sleep_for(lead_pause);
+        // Hundreds of threads that all looked again so soon would take the cores from the subscriber.
+        std::this_thread::sleep_for(lead_pause * (1 + traffic_.publishers / 32));
         continue;
       }
       board_->published.messages += burst;
