@@ -35,10 +35,10 @@ Owned<Object> make(void (*destroy)(Object*), Make create, Arguments... arguments
 
 std::size_t window_of(const Traffic& traffic) { return traffic.fitting(32 * limits::mib, 16384); }
 
-/// Pulling is a little faster for one subscriber to a stream of small messages, and pushing everywhere else.
+/// Pulling is faster for one subscriber to a pipelined stream, and pushing everywhere else.
 bool pulls(const Settings& settings, const Traffic& traffic) {
   if (!settings.consumer.empty()) return settings.consumer == "pull";
-  return traffic.pipelined && traffic.subscribers == 1 && traffic.size <= limits::kib;
+  return traffic.pipelined && traffic.subscribers == 1;
 }
 
 class Connection {
