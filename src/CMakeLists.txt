@@ -7,7 +7,7 @@ sealbus_layer(policy sealbus_arguments tomlplusplus::tomlplusplus PkgConfig::re2
 sealbus_layer(identity sealbus_base PkgConfig::sodium tomlplusplus::tomlplusplus)
 sealbus_layer(wire sealbus_identity sealbus_schemas)
 sealbus_layer(state sealbus_wire)
-sealbus_layer(store sealbus_state ${ROCKSDB})
+sealbus_layer(store sealbus_state ${ROCKSDB} PkgConfig::xxhash)
 sealbus_layer(core sealbus_state sealbus_policy nlohmann_json::nlohmann_json)
 sealbus_layer(audit sealbus_core sealbus_store)
 sealbus_layer(transport sealbus_wire PkgConfig::zmq Threads::Threads)

@@ -11,15 +11,12 @@
 #include "sealbus/command.hpp"
 
 namespace sealbus {
-namespace {
 
 void sync_folder_of(const std::filesystem::path& path) {
   const auto folder = std::filesystem::absolute(path).parent_path();
   const File opened(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   if (::fsync(opened.descriptor()) != 0) throw_io_error("sync", folder);
 }
-
-}  // namespace
 
 void throw_io_error(std::string_view action, const std::filesystem::path& path) {
   const std::string_view cause = std::strerror(errno);

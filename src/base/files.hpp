@@ -12,6 +12,8 @@ namespace sealbus {
 
 /// Writes and syncs a new file. Throws `already_exists` rather than replace one.
 void create_file(const std::filesystem::path& path, std::string_view content, mode_t mode);
+/// Makes a new name durable.
+void sync_folder_of(const std::filesystem::path& path);
 /// An atomic, synced rename.
 void replace_file(const std::filesystem::path& from, const std::filesystem::path& to);
 

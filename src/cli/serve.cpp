@@ -1,8 +1,10 @@
+#include <malloc.h>
 #include <spdlog/spdlog.h>
 
 #include <nlohmann/json.hpp>
 
 #include "admin/operator.hpp"
+#include "base/limits.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
@@ -13,6 +15,10 @@ namespace sealbus::cli {
 namespace {
 
 Exit serve(const Invocation& given) {
+  // Frames come and go by the megabyte. Memory given back to the system would only be faulted in again.
+  ::mallopt(M_MMAP_THRESHOLD, 4 * limits::mib);
+  ::mallopt(M_TRIM_THRESHOLD, 32 * limits::mib);
+
   const StopSignal stop;
   const auto bus = given.bus();
   broker::Broker broker(bus);

@@ -14,7 +14,6 @@
 namespace sealbus::store {
 namespace {
 
-using limits::kib;
 using limits::mib;
 
 constexpr std::string_view format_key = "#format";
@@ -29,7 +28,7 @@ rocksdb::DBOptions database_options() {
   // Keeps the log until the watermark has vouched for it.
   options.avoid_flush_during_recovery = true;
   // Bounds the time to restart.
-  options.max_total_wal_size = 192 * mib;
+  options.max_total_wal_size = 96 * mib;
   options.allow_concurrent_memtable_write = false;
   options.info_log_level = rocksdb::InfoLogLevel::WARN_LEVEL;
   options.keep_log_file_num = 2;
@@ -44,10 +43,9 @@ rocksdb::ColumnFamilyOptions family_options(const std::shared_ptr<rocksdb::Cache
   table.block_cache = cache;
   // Debian's build computes CRC32C in software.
   table.checksum = rocksdb::kXXH3;
-  table.block_size = ascending ? 16 * kib : 4 * kib;
 
   rocksdb::ColumnFamilyOptions options;
-  options.write_buffer_size = (ascending ? 32 : 16) * mib;
+  options.write_buffer_size = 16 * mib;
   // Ascending files never overlap, so compaction moves them instead of rewriting them.
   options.compression = rocksdb::kNoCompression;
   if (!ascending) {
@@ -100,6 +98,7 @@ Database::Database(const std::filesystem::path& directory, Durability durability
   if (durability == Durability::synced) handles_->watermark.emplace(directory, db->GetLatestSequenceNumber());
   handles_->check(db->Flush({}, handles_->families));
   check_format(*handles_, *writer());
+  for (const auto* folder : {"entries", "bodies"}) handles_->segments.emplace_back(directory / folder);
 }
 
 Database::~Database() = default;

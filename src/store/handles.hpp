@@ -3,6 +3,7 @@
 #include <rocksdb/db.h>
 
 #include "store/database.hpp"
+#include "store/segments.hpp"
 #include "store/watermark.hpp"
 
 namespace sealbus::store {
@@ -18,6 +19,8 @@ struct Database::Handles {
   std::unique_ptr<rocksdb::DB> db;
   /// In the order of state::Family.
   std::vector<rocksdb::ColumnFamilyHandle*> families;
+  /// For the families before `views`, in the same order. Payloads lie apart here too.
+  std::vector<Segments> segments;
   /// Only when writes are synced.
   std::optional<Watermark> watermark;
 

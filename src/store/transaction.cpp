@@ -1,6 +1,9 @@
 #include <rocksdb/snapshot.h>
 #include <rocksdb/utilities/write_batch_with_index.h>
 
+#include <cstring>
+
+#include "base/limits.hpp"
 #include "store/handles.hpp"
 
 namespace sealbus::store {
@@ -8,9 +11,15 @@ namespace {
 
 using state::Family;
 
+/// Below this, a second sync would cost more than the copies that it saves.
+constexpr std::size_t smallest_extent = 32 * limits::kib;
+
+/// The last byte of each value outside the views: what the bytes before it are.
+enum Form : char { value_itself, extent_of_value };
+
 class BatchedStorage final : public Transaction {
  public:
-  BatchedStorage(const Database::Handles& handles, bool frozen)
+  BatchedStorage(Database::Handles& handles, bool frozen)
       : handles_(handles), batch_(rocksdb::BytewiseComparator(), 0, /*overwrite_key=*/true) {
     if (frozen) snapshot_.emplace(handles_.db.get());
   }
@@ -21,7 +30,7 @@ class BatchedStorage final : public Transaction {
         batch_.GetFromBatchAndDB(handles_.db.get(), read_options(family), handles_[family], key, &value);
     if (status.IsNotFound()) return std::nullopt;
     handles_.check(status);
-    return value;
+    return family == Family::views ? std::move(value) : resolve(family, std::move(value));
   }
 
   void scan(Family family, std::string_view first, std::string_view end,
@@ -34,6 +43,7 @@ class BatchedStorage final : public Transaction {
   }
 
   void put(Family family, std::string_view key, std::string_view value) override {
+    if (family != Family::views) value = stow(family, value);
     handles_.check(batch_.Put(handles_[family], key, value));
   }
   void erase(Family family, std::string_view key) override {
@@ -49,12 +59,32 @@ class BatchedStorage final : public Transaction {
     rocksdb::WriteOptions options;
     options.sync = handles_.durability == Database::Durability::synced;
     options.disableWAL = !options.sync;
+    if (options.sync) {
+      for (auto& segments : handles_.segments) segments.sync();
+    }
     handles_.check(handles_.db->Write(options, batch_.GetWriteBatch()));
     if (handles_.watermark) handles_.watermark->raise_to(handles_.db->GetLatestSequenceNumber());
     batch_.Clear();
   }
 
  private:
+  Segments& segments_of(Family family) { return handles_.segments[static_cast<std::size_t>(family)]; }
+
+  std::string_view stow(Family family, std::string_view value) {
+    if (value.size() < smallest_extent || snapshot_) return stowed_.assign(value) += value_itself;
+    const Extent extent = segments_of(family).append(value);
+    return stowed_.assign(reinterpret_cast<const char*>(&extent), sizeof extent) += extent_of_value;
+  }
+
+  std::string resolve(Family family, std::string stowed) {
+    const char form = stowed.back();
+    stowed.pop_back();
+    if (form == value_itself) return stowed;
+    Extent extent;
+    std::memcpy(&extent, stowed.data(), sizeof extent);
+    return segments_of(family).read(extent);
+  }
+
   rocksdb::ReadOptions read_options(Family family) {
     rocksdb::ReadOptions options;
     if (snapshot_) options.snapshot = snapshot_->snapshot();
@@ -78,14 +108,18 @@ class BatchedStorage final : public Transaction {
     // The bounds hold only for the database, not for the batch.
     for (; cursor->Valid(); forward ? cursor->Next() : cursor->Prev()) {
       const auto key = cursor->key().ToStringView();
-      if (key < first || key >= end || !visit(key, cursor->value().ToStringView())) break;
+      if (key < first || key >= end) break;
+      const auto value = cursor->value().ToStringView();
+      if (!(family == Family::views ? visit(key, value) : visit(key, resolve(family, std::string(value)))))
+        break;
     }
     handles_.check(cursor->status());
   }
 
-  const Database::Handles& handles_;
+  Database::Handles& handles_;
   mutable rocksdb::WriteBatchWithIndex batch_;
   std::optional<rocksdb::ManagedSnapshot> snapshot_;
+  std::string stowed_;
 };
 
 }  // namespace

@@ -111,3 +111,33 @@ TEST_CASE("refusals past the quota are counted, even if no other follows") {
   CHECK(entries == limits::recorded_refusals_per_minute + 1);
   CHECK(total == 250);
 }
+
+TEST_CASE("a large value comes back whole, or is refused") {
+  const TempDir temp;
+  const auto directory = temp.path() / "db";
+  const auto segment = directory / "bodies" / "1";
+  const auto value = [](char letter) { return std::string(100'000, letter); };
+  const auto store = [&](char letter, bool commits) {
+    store::Database database(directory);
+    const auto writer = database.writer();
+    writer->put(state::Family::bodies, {&letter, 1}, value(letter));
+    CHECK(writer->get(state::Family::bodies, {&letter, 1}) == value(letter));
+    if (commits) writer->commit();
+  };
+  const auto load = [&](const char* key) {
+    store::Database database(directory);
+    return database.snapshot()->get(state::Family::bodies, key);
+  };
+  store('a', true);
+  store('b', false);
+  store('c', true);
+  REQUIRE(fs::file_size(segment) == 300'000);
+  CHECK(load("a") == value('a'));
+  CHECK(!load("b"));
+  CHECK(load("c") == value('c'));
+
+  SUBCASE("a changed byte") { std::fstream(segment).seekp(250'000) << 'x'; }
+  SUBCASE("a missing end") { fs::resize_file(segment, 299'999); }
+  SUBCASE("a missing file") { fs::remove(segment); }
+  CHECK_FAILS("storage_failed", load("c"));
+}
