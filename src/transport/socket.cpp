@@ -41,6 +41,16 @@ zmq::message_t to_message(const wire::Buffer& buffer) {
           new wire::Buffer(buffer)};
 }
 
+wire::Buffer to_buffer(zmq::message_t& message) {
+  // Small frames lie anywhere in a buffer that they share, so they are copied. Large ones have their own.
+  constexpr std::size_t shared_buffer_bytes = 8192;
+  if (message.size() <= shared_buffer_bytes || std::bit_cast<std::uintptr_t>(message.data()) % 8 != 0) {
+    return wire::Buffer(message.to_string());
+  }
+  const auto owner = std::make_shared<const zmq::message_t>(std::move(message));
+  return {owner, owner->to_string_view()};
+}
+
 Monitor::Monitor(zmq::context_t& context, zmq::socket_t& watched, int events)
     : watched_(watched),
       events_(make_socket(context, zmq::socket_type::pair)),

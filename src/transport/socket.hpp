@@ -20,8 +20,8 @@ bool send(zmq::socket_t& socket, zmq::message_t part, bool more = false);
 
 /// Shares the buffer instead of copying it.
 zmq::message_t to_message(const wire::Buffer& buffer);
-/// Copies, because received frames are not aligned.
-inline wire::Buffer to_buffer(const zmq::message_t& message) { return wire::Buffer(message.to_string()); }
+/// Takes the message over.
+wire::Buffer to_buffer(zmq::message_t& message);
 inline zmq::const_buffer bytes_of(const identity::Bytes32& key) { return {key.data(), key.size()}; }
 
 /// A socket's connection events. One that is not read blocks ZeroMQ's thread, so its queue has no limit.

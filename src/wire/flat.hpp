@@ -31,6 +31,8 @@ class Buffer {
   explicit Buffer(std::string bytes);
   /// Takes over a finished builder's memory.
   explicit Buffer(Builder& builder);
+  Buffer(std::shared_ptr<const void> owner, std::string_view aligned)
+      : owner_(std::move(owner)), bytes_(aligned) {}
 
   [[nodiscard]] std::string_view bytes() const { return bytes_; }
   template <typename Table>
