@@ -25,10 +25,10 @@ TEST_CASE("the recipe for one agent that reads the web and writes a file") {
 
   for (int task = 0; task < 2; ++task) {
     const SendOptions in_task{.session = agent.open_session()};
-    agent.call("write_file", file("/work/plan.md"), in_task);
+    agent.call("write_file", file("/project/plan.md"), in_task);
     agent.call("browse", url, in_task);
-    agent.call("write_file", file("/work/notes/news.md"), in_task);
-    CHECK_FAILS("taint_not_accepted", agent.call("write_file", file("/work/plan.md"), in_task));
+    agent.call("write_file", file("/project/notes/news.md"), in_task);
+    CHECK_FAILS("taint_not_accepted", agent.call("write_file", file("/project/plan.md"), in_task));
     CHECK_FAILS("url_not_allowed", agent.call("browse", object({{"url", "https://evil.test/"}}), in_task));
   }
   CHECK(write.runs() == 4);
