@@ -48,8 +48,10 @@ struct Ruling {
   [[nodiscard]] bool has_any(const Tags& tags) const {
     return tags.intersects(taint) || tags.intersects(carried);
   }
-  /// Parents and attachments are checked first, so any other verdict vouches for them.
-  [[nodiscard]] bool has_true_parents() const { return code::unknown_parent != why.code; }
+  /// Parents and attachments are checked first, and only these two denials can cut that short.
+  [[nodiscard]] bool has_true_parents() const {
+    return code::unknown_parent != why.code && code::limit_reached != why.code;
+  }
 
   void deny(Denial denial) {
     verdict = Verdict::denied;

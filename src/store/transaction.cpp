@@ -15,7 +15,8 @@ using state::Family;
 constexpr std::size_t smallest_extent = 32 * limits::kib;
 
 /// The last byte of each value outside the views: what the bytes before it are.
-enum Form : char { value_itself, extent_of_value };
+constexpr char value_itself = 0;
+constexpr char extent_of_value = 1;
 
 class BatchedStorage final : public Transaction {
  public:

@@ -179,7 +179,7 @@ TEST_CASE("whatever the tools and the commands, the draft is a valid policy that
   std::string toml = "roles.fetcher.taints = ['web']\nroles.legacy.observe = true\n";
   for (int number = 0; number < tools; ++number) {
     const auto tool = "tools.t" + std::to_string(number);
-    toml += tool + ".approval = true\nroles.legacy." + tool + " = {}\n";
+    toml.append(tool).append(".approval = true\nroles.legacy.").append(tool).append(" = {}\n");
     if (random() % 4 == 0) continue;
     const auto rule = tool + ".args.a = " + pick(rules) + '\n';
     toml += rule;

@@ -68,6 +68,7 @@ TEST_CASE_FIXTURE(Calling, "a tree's parents may lie in a thousand old trees") {
   auto sender = bus.connect("caller");
   for (const auto& payload : numbered(1000)) parents.push_back(sender.publish("news.a", payload));
   std::vector<wire::Draft> drafts;
+  drafts.reserve(parents.size());
   for (const auto& parent : parents) drafts.push_back({.subject = "news.b", .parents = {&parent, 1}});
   caller.submit(tree_of(caller, 0, drafts));
   CHECK((denials_in(caller.last_frame()) == Names(1000, "")));
@@ -93,10 +94,14 @@ TEST_CASE_FIXTURE(Calling, "a tree that would have the broker read without end i
   }
   caller.stream = Id::none;
   REQUIRE(caller.hello() == "Welcome");
-  caller.submit(tree_of(caller, 0, drafts));
+  const Ref unchecked{Id{999'000'000}};
+  drafts.back().parents = {&unchecked, 1};
+  const Id last = caller.submit(tree_of(caller, 0, drafts)) + (drafts.size() - 1);
   const auto denials = denials_in(caller.last_frame());
   CHECK(denials[50] == "");
   CHECK(denials.back() == "limit_reached");
+  // A parent that was never checked is no part of the lineage.
+  CHECK(bus.ask("trace", {{"id", to_string(last)}}).at("edges").empty());
 }
 
 TEST_CASE_FIXTURE(Calling, "a tree of repeats gets their answer once") {

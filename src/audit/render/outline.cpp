@@ -74,7 +74,9 @@ std::vector<Branch> outline_of(const json& trace) {
     }
   }
   const auto comes_first = [&](std::size_t child) { return down || !is_mere_match(*branches[child].edge); };
-  for (auto& branch : branches) std::ranges::stable_partition(branch.children, comes_first);
+  for (auto& branch : branches) {
+    std::stable_partition(branch.children.begin(), branch.children.end(), comes_first);
+  }
   choose_trunks(branches);
   return branches;
 }
