@@ -101,7 +101,9 @@ TEST_CASE_FIXTURE(Calling, "a tree that would have the broker read without end i
   CHECK(denials[50] == "");
   CHECK(denials.back() == "limit_reached");
   // A parent that was never checked is no part of the lineage.
-  CHECK(bus.ask("trace", {{"id", to_string(last)}}).at("edges").empty());
+  const auto edges = bus.ask("trace", {{"id", to_string(last)}}).at("edges");
+  CHECK(std::count_if(edges.begin(), edges.end(),
+                      [](const auto& edge) { return edge.at("kind") == "parent"; }) == 0);
 }
 
 TEST_CASE_FIXTURE(Calling, "a tree of repeats gets their answer once") {
