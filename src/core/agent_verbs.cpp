@@ -24,8 +24,6 @@ const policy::Role& role_of(Desk& desk, const Order& order) {
   return *role;
 }
 
-state::Logged logged(Context& context, Id id) { return {context.state.log.tree(id), state::leaf_of(id)}; }
-
 /// The order's parent binds the command's digest, so the approver's signature covers that one command.
 Id command_to_decide(Desk& desk, const Order& order) {
   auto& context = desk.context;
@@ -40,7 +38,7 @@ Id command_to_decide(Desk& desk, const Order& order) {
   }
   const auto& role = role_of(desk, order);
   require(policy::check_approve(role, call->tool));
-  if (context.state.access(order.link.agent, logged(context, command)) != state::Access::full) {
+  if (context.state.access(order.link.agent, context.state.log.at(command)) != state::Access::full) {
     throw Error(
         code::not_approver(fmt::format("Role {} withholds this command, so it cannot judge it.", role.name),
                            "Ask an approver who may read it.", fmt::format("roles.{}.withhold", role.name)));
@@ -142,7 +140,7 @@ Effect redirect(Desk& desk, const Order& order) {
         code::not_executor(fmt::format("{} is not running a command {}.", order.link.agent, raw(command)),
                            "Ask about a redirect while the command is in hand."));
   }
-  require(check_redirect(desk.context, logged(desk.context, command), order.text("url")));
+  require(check_redirect(desk.context, desk.context.state.log.at(command), order.text("url")));
   return [] {};
 }
 
@@ -159,7 +157,7 @@ Answer list_holds(Desk& desk, const Order& order) {
   auto holds = nlohmann::json::array();
   Cargo cargo(context, role.withhold);
   for (; next != held.end() && holds.size() < holds_per_answer && cargo.bytes() < limits::mib; ++next) {
-    const auto command = logged(context, *next);
+    const auto command = context.state.log.at(*next);
     if (policy::check_approve(role, command.header().subject()) ||
         context.state.is_revoked(command.tree->seal().key)) {
       continue;

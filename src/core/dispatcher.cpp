@@ -199,7 +199,7 @@ void Dispatcher::pump(Workshop& workshop) {
 }
 
 void Dispatcher::dispatch(Id command, Feed& executor) {
-  const state::Logged message{context_.state.log.tree(command), state::leaf_of(command)};
+  const auto message = context_.state.log.at(command);
   auto released = release(context_, message);
   if (!released) return fail(command, released.denial());
 

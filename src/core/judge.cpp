@@ -236,8 +236,7 @@ std::optional<Denial> Judge::declassify(const Envelope& envelope, Ruling& ruling
   ruling.taint = std::move(kept);
   for (const auto& binding : header.attachments()) {
     const Id id{binding.id()};
-    ruling.carried.add_all(
-        court_.state.log.tree(id)->ruling(state::leaf_of(id)).all_tags().without(ruling.taint));
+    ruling.carried.add_all(court_.state.log.at(id).ruling().all_tags().without(ruling.taint));
   }
   return std::nullopt;
 }
@@ -264,7 +263,7 @@ std::optional<Denial> Judge::rule_on_result(const Envelope& envelope, Ruling& ru
   if (Id{call->session} != ruling.session) return in_other_session(Id{call->session});
 
   // An executor that is also the caller has read what its own command carried.
-  ruling.taint.add_all(court_.state.log.tree(command)->ruling(state::leaf_of(command)).carried);
+  ruling.taint.add_all(court_.state.log.at(command).ruling().carried);
   const auto& terms = *call->dispatch;
   for (const auto& tag : terms.taints) add_tag(ruling, tag, Cause::tool);
   if (!terms.store.empty()) {

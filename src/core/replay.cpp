@@ -36,8 +36,6 @@ void judge_again(Court& court, const state::TreePtr& tree, const state::Bodies& 
       });
 }
 
-state::Logged logged(Court& court, Id id) { return {court.state.log.tree(id), state::leaf_of(id)}; }
-
 /// Attachments come with the messages that are read. Any others stay known to the agent, as references.
 void attach_again(Court& court, fb::HandedT& handed, const wire::Runs& attached) {
   const auto known = wire::normalized(handed.attachments_read, handed.attachments_withheld);
@@ -45,7 +43,7 @@ void attach_again(Court& court, fb::HandedT& handed, const wire::Runs& attached)
   handed.attachments_withheld.clear();
   wire::for_each_id(wire::normalized(known, attached), [&](Id id) {
     const bool is_read =
-        wire::contains(attached, id) && !court.state.is_revoked(logged(court, id).tree->seal().key);
+        wire::contains(attached, id) && !court.state.is_revoked(court.state.log.at(id).tree->seal().key);
     wire::append(is_read ? handed.attachments_read : handed.attachments_withheld, id);
   });
 }
@@ -59,7 +57,7 @@ void withhold_again(Court& court, fb::HandedT& handed, Id dispatched) {
   handed.withheld.clear();
   wire::Runs attached;
   wire::for_each_id(all, [&](Id id) {
-    const auto message = logged(court, id);
+    const auto message = court.state.log.at(id);
     const bool withheld = id != dispatched && message.ruling().has_any(role->withhold);
     wire::append(withheld ? handed.withheld : handed.read, id);
     if (withheld) return;
@@ -69,7 +67,7 @@ void withhold_again(Court& court, fb::HandedT& handed, Id dispatched) {
 }
 
 void dispatch_again(Court& court, fb::DispatchedT& dispatched) {
-  const auto command = logged(court, Id{dispatched.command});
+  const auto command = court.state.log.at(Id{dispatched.command});
   auto terms = terms_of(court, command);
   terms.executor = dispatched.executor;
   terms.holder = dispatched.holder;

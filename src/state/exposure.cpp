@@ -126,7 +126,7 @@ void expose_receiver(State& state, Id handover, const fb::HandedT& handed) {
 void expose_store(State& state, const fb::DispatchedT& dispatched) {
   if (dispatched.store.empty()) return;
   const Id command{dispatched.command};
-  const auto tags = state.log.tree(command)->ruling(leaf_of(command)).all_tags();
+  const auto tags = state.log.at(command).ruling().all_tags();
   if (tags.empty()) return;
   auto& stores = state.views.stores;
   raise(stores.edit(dispatched.store, dispatched.store_key).here, tags, command);

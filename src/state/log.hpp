@@ -19,6 +19,8 @@ class Log {
   /// The tree that holds `id`, or null if its entry is something else.
   TreePtr tree(Id id);
   std::optional<Logged> message(Id id);
+  /// For an id that is known to be a message's.
+  Logged at(Id id) { return {tree(id), leaf_of(id)}; }
   Bodies bodies(const Tree& tree);
 
   Id append(std::string_view entry);

@@ -41,7 +41,7 @@ std::vector<Provenance> provenance(Log& log, const Logged& message, std::string_
   const auto add_named = [&](std::span<const fb::Binding> bindings, Way way) {
     for (const auto& binding : bindings) {
       const Id id{binding.id()};
-      if (log.tree(id)->ruling(leaf_of(id)).has_tag(tag)) named.push_back({way, id});
+      if (log.at(id).ruling().has_tag(tag)) named.push_back({way, id});
     }
   };
   if (ruling.has_true_parents()) {
