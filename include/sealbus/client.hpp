@@ -44,6 +44,9 @@ class Client {
   /// Waits a few seconds for pipelined messages. Only flush() can tell you that they arrived.
   ~Client();
 
+  /// Flushes and disconnects, even if the flush throws. Threads that wait, and all later calls, get `closed`.
+  void close(Duration timeout = std::chrono::seconds(3));
+
   [[nodiscard]] const std::string& name() const;
 
   /// Returns once the message is on the broker's disk.

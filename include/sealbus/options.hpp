@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <vector>
 
@@ -36,6 +37,8 @@ struct SendOptions {
   std::function<void(const Error&)> on_hold;
   /// How long to wait. A request or command that has not been handed over by then never is.
   Duration timeout = std::chrono::seconds(30);
+  /// Ends the wait with `cancelled`. What was sent stays sent, and a hold stays.
+  std::stop_token stop;
 };
 
 struct SubscribeOptions {

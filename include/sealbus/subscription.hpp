@@ -28,6 +28,8 @@ class Subscription {
   void retry(const Ref& message);
   /// Gives back what was not read and wakes any thread in next().
   void close();
+  /// Closes as an exception would: the messages in hand are delivered again.
+  void abandon();
 
   class Iterator {
    public:

@@ -26,6 +26,8 @@
   X(failed, io_failed)            \
   X(failed, internal)             \
   X(failed, closed)               \
+  X(failed, cancelled)            \
+  X(failed, forked)               \
   X(failed, malformed)            \
   X(failed, unsupported_version)  \
   X(failed, not_connected)        \

@@ -5,6 +5,7 @@
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "client/feed.hpp"
+#include "client/waiter.hpp"
 
 namespace sealbus::client {
 namespace {
@@ -14,7 +15,8 @@ using namespace std::chrono_literals;
 constexpr Duration keeper_interval = 500ms;
 
 Error closed_error() {
-  return Error(code::closed("The client has been destroyed.", "Keep it for as long as its subscriptions."));
+  return Error(code::closed("The client has been closed.",
+                            "Keep it open for as long as it or its subscriptions are in use."));
 }
 
 }  // namespace
@@ -49,8 +51,8 @@ void Connection::shut_down(Duration patience) {
   {
     auto held = lock();
     end_feeds(held, patience);
+    if (std::exchange(is_shut_down_, true)) return;
     keeper_.request_stop();
-    is_shut_down_ = true;
     keeper_wanted_.notify_one();
     wake();
     changed_.wait(held, [this] { return !is_driven_; });
@@ -78,6 +80,11 @@ bool Connection::needs_driver() const {
 }
 
 bool Connection::wait(Lock& lock, Instant deadline, const std::function<bool()>& is_done) {
+  auto* waiter = Waiter::current();
+  return waiter != nullptr ? waiter->wait(*this, lock, deadline, is_done) : block(lock, deadline, is_done);
+}
+
+bool Connection::block(Lock& lock, Instant deadline, const std::function<bool()>& is_done) {
   const bool done = drive(lock, deadline, is_done, false);
   if (needs_driver() && !is_driven_) keeper_wanted_.notify_one();
   return done;

@@ -42,6 +42,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   /// False at the deadline. Throws if the connection can never recover by itself.
   bool wait(Lock& lock, Instant deadline, const std::function<bool()>& is_done);
+  /// What wait() does unless the thread has a Waiter.
+  bool block(Lock& lock, Instant deadline, const std::function<bool()>& is_done);
   /// Makes waiting threads look at their conditions again.
   void wake();
   /// Handles what has arrived, without waiting.

@@ -66,6 +66,8 @@ Feed::Feed(std::shared_ptr<Connection> connection, Kind kind, std::string_view s
     }
     if (refusal_) throw Error(*refusal_);
   } catch (const Error&) {
+    // The broker may yet accept it, and would count it as a listener.
+    if (!refusal_) send_flow(Clock::now(), true);
     connection_->remove_feed(number_);
     throw;
   }

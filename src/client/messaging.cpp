@@ -2,6 +2,7 @@
 
 #include "client/exchange.hpp"
 #include "client/feed.hpp"
+#include "client/waiter.hpp"
 #include "sealbus/client.hpp"
 
 namespace sealbus {
@@ -57,9 +58,18 @@ Client::Client(const std::filesystem::path& key_file, const ConnectOptions& opti
 Client::~Client() {
   if (!connection_) return;
   try {
-    flush(parting_timeout);
+    close(parting_timeout);
   } catch (const Error&) {
     // A destructor has nobody to tell.
+  }
+}
+
+void Client::close(Duration timeout) {
+  try {
+    flush(timeout);
+  } catch (const Error&) {
+    connection_->shut_down(parting_timeout);
+    throw;
   }
   connection_->shut_down(parting_timeout);
 }
@@ -68,6 +78,7 @@ const std::string& Client::name() const { return connection_->name(); }
 
 Receipt Client::publish(std::string_view topic, std::string_view payload, const SendOptions& options) {
   const auto deadline = client::after(options.timeout);
+  const client::Cancellation cancellation(*connection_, options.stop);
   auto lock = connection_->lock();
   const auto ticket =
       connection_->submit(lock, topic_draft(*connection_, topic, options), payload, false, options.timeout);
@@ -76,6 +87,7 @@ Receipt Client::publish(std::string_view topic, std::string_view payload, const 
 
 PendingReceipt Client::publish_async(std::string_view topic, std::string_view payload,
                                      const SendOptions& options) {
+  const client::Cancellation cancellation(*connection_, options.stop);
   auto lock = connection_->lock();
   auto ticket =
       connection_->submit(lock, topic_draft(*connection_, topic, options), payload, true, options.timeout);
@@ -98,6 +110,7 @@ Subscription Client::subscribe(std::string_view pattern, const SubscribeOptions&
 }
 
 Message Client::request(std::string_view topic, std::string_view payload, const SendOptions& options) {
+  const client::Cancellation cancellation(*connection_, options.stop);
   auto lock = connection_->lock();
   auto draft = topic_draft(*connection_, topic, options);
   draft.expects_reply = true;
@@ -111,6 +124,7 @@ Receipt Client::reply(const Ref& request, std::string_view payload, const SendOp
   filled.session = options.session.value_or(request.session);
 
   const auto deadline = client::after(options.timeout);
+  const client::Cancellation cancellation(*connection_, options.stop);
   auto lock = connection_->lock();
   auto draft = topic_draft(*connection_, {}, filled);
   draft.is_reply = true;

@@ -17,5 +17,6 @@ std::optional<Message> Subscription::next(std::optional<Duration> timeout) { ret
 void Subscription::ack(const Ref& message) { feed_->settle(message.id, true); }
 void Subscription::retry(const Ref& message) { feed_->settle(message.id, false); }
 void Subscription::close() { feed_->close(true); }
+void Subscription::abandon() { feed_->close(false); }
 
 }  // namespace sealbus

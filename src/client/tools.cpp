@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "client/exchange.hpp"
 #include "client/feed.hpp"
+#include "client/waiter.hpp"
 #include "sealbus/client.hpp"
 
 namespace sealbus {
@@ -57,6 +58,7 @@ void send_result(client::Connection& connection, const Command& command, const O
 
 Message Client::call(std::string_view tool, std::string_view arguments, const SendOptions& options) {
   if (const auto denial = wire::check_payload_size(arguments.size())) throw Error(*denial);
+  const client::Cancellation cancellation(*connection_, options.stop);
   arguments = without_bom(arguments);
   auto attachments = options.attachments;
   for (const Id id : arguments::referenced_ids(arguments)) {
