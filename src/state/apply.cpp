@@ -104,6 +104,8 @@ class Applier {
   }
   void operator()(const fb::RequeuedT& event) { views_.calls.edit(event.command).stage = fb::Stage::queued; }
 
+  void operator()(const fb::TaggedT& event) { state_.log.amend(id_, event); }
+
  private:
   State& state_;
   Views& views_;
@@ -137,6 +139,7 @@ void apply_event(State& state, Id id, Time time, const fb::EventUnion& event) {
     case fb::Event::Approved:      return apply(*event.AsApproved());
     case fb::Event::Dispatched:    return apply(*event.AsDispatched());
     case fb::Event::Requeued:      return apply(*event.AsRequeued());
+    case fb::Event::Tagged:        return apply(*event.AsTagged());
     case fb::Event::Published:  // applied message by message, in State::publish
     case fb::Event::Refused:
     case fb::Event::StreamOpened:

@@ -26,6 +26,7 @@ enum class View : char {
   calls = 'c',         // id
   children = 'C',      // parent's entry, child's entry
   dead_letters = 'd',  // message, queue
+  amendments = 'g',    // tree, Tagged entry
   holds = 'h',         // caller, fingerprint
   idempotency = 'i',   // caller, tool, key
   inbox = 'I',         // agent, Handed entry

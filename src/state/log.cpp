@@ -30,7 +30,8 @@ TreePtr Log::tree(Id id) {
   if (!stored) return nullptr;
   // Other entries can be large too, and a client may name one again and again.
   if (stored->root<fb::Entry>().event_type() != fb::Event::Published) return trees_.insert(id, nullptr, 0);
-  auto tree = std::make_shared<const Tree>(id, std::move(*stored));
+  auto tree = std::make_shared<Tree>(id, std::move(*stored));
+  amendments_.apply_to(*tree);
   return trees_.insert(id, tree, tree->bytes());
 }
 
@@ -67,6 +68,17 @@ TreePtr Log::append_tree(wire::Buffer entry, const wire::Column& bodies) {
 
   auto tree = std::make_shared<const Tree>(id, std::move(entry));
   return trees_.insert(id, tree, tree->bytes());
+}
+
+void Log::amend(Id entry, const fb::TaggedT& tagged) {
+  for (const auto& [id, part] : amendments_.add(entry, tagged)) {
+    const auto* cached = trees_.find(id);
+    if (cached == nullptr || !*cached) continue;
+    // A copy, because whoever holds the tree may hold its rulings.
+    auto tree = std::make_shared<Tree>(**cached);
+    tree->amend(part);
+    trees_.insert(id, tree, tree->bytes());
+  }
 }
 
 }  // namespace sealbus::state

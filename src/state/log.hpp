@@ -1,5 +1,6 @@
 #pragma once
 
+#include "state/amendments.hpp"
 #include "state/cache.hpp"
 #include "state/storage.hpp"
 #include "state/tree.hpp"
@@ -16,7 +17,8 @@ class Log {
 
   /// The entry that holds `id`: read it with root<fb::Entry>().
   std::optional<wire::Buffer> entry(Id id);
-  /// The tree that holds `id`, or null if its entry is something else.
+  /// The tree that holds `id`, or null if its entry is something else. Its rulings have the tags that were
+  /// added until now: ask again after a Tagged event.
   TreePtr tree(Id id);
   std::optional<Logged> message(Id id);
   /// For an id that is known to be a message's.
@@ -25,9 +27,12 @@ class Log {
 
   Id append(std::string_view entry);
   TreePtr append_tree(wire::Buffer entry, const wire::Column& bodies);
+  /// Applies the event of the entry `entry`.
+  void amend(Id entry, const fb::TaggedT& tagged);
 
  private:
   Storage& storage_;
+  Amendments amendments_{storage_};
   Id next_{ids_per_entry};
   Cache<TreePtr> trees_;
   Cache<Bodies> bodies_;

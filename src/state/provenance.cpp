@@ -3,7 +3,7 @@
 namespace sealbus::state {
 
 std::string_view to_string(Provenance::Way way) {
-  constexpr std::array<std::string_view, 8> names = {"declared", "source",     "role",     "tool",
+  constexpr std::array<std::string_view, 9> names = {"declared", "source",     "role",     "tool", "added",
                                                      "parent",   "attachment", "exposure", "store"};
   return names.at(static_cast<std::size_t>(way));
 }
@@ -20,6 +20,7 @@ std::vector<Provenance> introductions(const Logged& message, std::string_view ta
     if (origin.tag != tag) continue;
     if (origin.cause == Cause::role) ways.push_back({Way::role});
     if (origin.cause == Cause::tool) ways.push_back({Way::tool});
+    if (origin.cause == Cause::added) ways.push_back({Way::added});
   }
   return ways;
 }

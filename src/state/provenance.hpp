@@ -6,7 +6,7 @@ namespace sealbus::state {
 
 /// How a message came by one of its tags.
 struct Provenance {
-  enum class Way : std::uint8_t { declared, source, role, tool, parent, attachment, exposure, store };
+  enum class Way : std::uint8_t { declared, source, role, tool, added, parent, attachment, exposure, store };
 
   Way way;
   /// The earlier message that passed it on, for the last four ways.

@@ -15,7 +15,7 @@ using Cause = fb::Cause;
 struct Origin {
   std::string tag;
   Cause cause = Cause::exposure;
-  /// What first exposed the sender, or the command that wrote to the store.
+  /// What first exposed the sender, the command that wrote to the store, or the order that added the tag.
   Id message = Id::none;
 
   bool operator==(const Origin&) const = default;

@@ -1,6 +1,9 @@
 #include "state/tree.hpp"
 
+#include <map>
 #include <numeric>
+
+#include "wire/runs.hpp"
 
 namespace sealbus::state {
 
@@ -26,6 +29,38 @@ std::vector<Digest> Tree::proof(std::span<const Leaf> leaves) const {
   if (leaves.size() == size()) return {};
   if (!merkle_) merkle_.emplace(digests_);
   return merkle_->proof(leaves);
+}
+
+void Tree::amend(const fb::TaggedT& tagged) {
+  add_tags(tagged, tagged.messages, &Ruling::taint);
+  add_tags(tagged, tagged.carried, &Ruling::carried);
+}
+
+void Tree::add_tags(const fb::TaggedT& tagged, std::span<const fb::Run> messages, Tags Ruling::*set) {
+  if (messages.empty()) return;
+  std::map<std::uint16_t, std::vector<Leaf>> by_ruling;
+  wire::for_each_id(messages, [&](Id id) {
+    if (leaf_of(id) < size()) by_ruling[ruling_of_[leaf_of(id)]].push_back(leaf_of(id));
+  });
+  auto ruling_of = std::make_shared<std::vector<std::uint16_t>>(ruling_of_.begin(), ruling_of_.end());
+  std::vector<std::size_t> sharers(rulings_.size());
+  for (const auto index : ruling_of_) ++sharers[index];
+
+  for (const auto& [index, leaves] : by_ruling) {
+    auto ruling = rulings_[index];
+    for (const auto& tag : tagged.tags) {
+      if (!ruling.has_tag(tag)) ruling.origins.push_back({tag, Cause::added, Id{tagged.by}});
+      if (!ruling.taint.contains(tag)) (ruling.*set).add(tag);
+    }
+    if (leaves.size() == sharers[index]) {
+      rulings_[index] = std::move(ruling);
+    } else if (ruling != rulings_[index]) {
+      for (const Leaf leaf : leaves) (*ruling_of)[leaf] = rulings_.size();
+      rulings_.push_back(std::move(ruling));
+    }
+  }
+  ruling_of_ = *ruling_of;
+  amended_ruling_of_ = std::move(ruling_of);
 }
 
 }  // namespace sealbus::state

@@ -40,7 +40,12 @@ class Tree {
   }
   [[nodiscard]] std::vector<Digest> proof(std::span<const Leaf> leaves) const;
 
+  /// Adds the tags to the rulings of these messages, which must all be its own. The entry stays as it is.
+  void amend(const fb::TaggedT& tagged);
+
  private:
+  void add_tags(const fb::TaggedT& tagged, std::span<const fb::Run> messages, Tags Ruling::*set);
+
   Tree(Id id, const fb::Published& published, wire::Buffer& entry);
 
   Id id_;
@@ -51,6 +56,8 @@ class Tree {
   std::span<const std::uint32_t> payload_sizes_;
   std::vector<Ruling> rulings_;
   std::span<const std::uint16_t> ruling_of_;
+  /// What `ruling_of_` shows once the tree is amended.
+  std::shared_ptr<const std::vector<std::uint16_t>> amended_ruling_of_;
   mutable std::optional<wire::MerkleTree> merkle_;
 };
 

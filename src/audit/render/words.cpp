@@ -14,6 +14,7 @@ constexpr std::size_t shown_bytes = 72;
 std::string_view cause_of(const json& way) {
   if (way == "source") return "its source";
   if (way == "role") return "the sender's role";
+  if (way == "added") return "added after its ruling";
   return way == "tool" ? "the tool" : "declared";
 }
 
