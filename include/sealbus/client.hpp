@@ -67,8 +67,17 @@ class Client {
 
   /// Calls a tool with a JSON object and waits for its tool_result, which may be `failed`.
   Message call(std::string_view tool, std::string_view arguments, const SendOptions& options = {});
+  /// Waits again for the result of this agent's earlier command: the id of a `timed_out` or an
+  /// `awaiting_approval`. Of the options it uses `timeout` and `stop`.
+  Message collect(Id command, const SendOptions& options = {});
+  /// Takes back this agent's command while it is held or queued. Throws `not_held` if it is too late.
+  void withdraw(Id command);
+  /// The tools that this agent may call, by name, narrowed by a session's scopes and by the TOML `scope`.
+  std::vector<ToolOffer> tools(Id session = Id::none, std::string_view scope = {});
   /// Runs a tool's commands on this thread, one at a time, until `stop`. More threads may serve more.
   void serve(std::string_view tool, const ToolHandler& handler, const std::stop_token& stop = {});
+  /// Like serve(), for a handler that has more to say than a payload.
+  void execute(std::string_view tool, const OutcomeHandler& handler, const std::stop_token& stop = {});
   /// For an executor: may this command follow a redirect to `url`? The broker records its answer.
   bool may_follow(const Command& command, std::string_view url);
 

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -54,6 +55,23 @@ struct Command : Message {
 
 /// Returns the result's payload. What it throws reaches the caller as a failed result.
 using ToolHandler = std::function<std::string(const Command&)>;
+
+struct ToolOutcome {
+  std::string payload;
+  bool failed = false;
+  std::string media_type;
+};
+
+/// Returns nothing if it cannot tell whether the command ran. That counts as the executor's vanishing.
+using OutcomeHandler = std::function<std::optional<ToolOutcome>(const Command&)>;
+
+/// A tool as a model should be told of it. All of its text comes from the policy.
+struct ToolOffer {
+  std::string name;
+  std::string description;
+  /// A JSON Schema for the arguments.
+  std::string input_schema;
+};
 
 /// Where one of a command's tags entered the bus.
 struct TagOrigin {

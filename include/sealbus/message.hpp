@@ -66,6 +66,8 @@ struct Message : Ref {
   std::string traceparent;
   std::optional<Time> deadline;
   std::string payload;
+  /// How to read a tool_result's payload, if its executor says so.
+  std::string media_type;
 };
 
 }  // namespace sealbus

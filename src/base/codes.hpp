@@ -35,6 +35,8 @@
   X(failed, no_responders)        \
   X(failed, outcome_unknown)      \
   X(failed, executor_lost)        \
+  X(failed, withdrawn)            \
+  X(failed, server_failed)        \
   X(timed_out, timed_out)         \
   X(timed_out, deadline_passed)   \
   X(timed_out, awaiting_approval) \
@@ -78,6 +80,7 @@
   X(denied, self_approval)        \
   X(denied, not_held)             \
   X(denied, policy_changed)       \
+  X(denied, tool_changed)         \
   X(denied, approval_rejected)    \
   X(denied, approval_expired)
 

@@ -28,6 +28,7 @@ inline constexpr std::size_t name_bytes = 64;
 inline constexpr std::size_t topic_bytes = 255;
 inline constexpr std::size_t source_bytes = 8 * kib;
 inline constexpr std::size_t idempotency_key_bytes = 255;
+inline constexpr std::size_t media_type_bytes = 255;
 inline constexpr std::size_t key_file_bytes = 4 * kib;
 
 // Policy and arguments
@@ -61,6 +62,16 @@ inline constexpr std::size_t unread_frames = 64;
 inline constexpr std::size_t free_disk_bytes = 256 * mib;
 inline constexpr std::size_t order_bytes_on_full_disk = 16 * kib;
 inline constexpr std::size_t recorded_refusals_per_minute = 100;
+
+// MCP
+/// Escaping can double a payload, and servers often send a result both as text and as structured content.
+inline constexpr std::size_t mcp_line_bytes = 4 * payload_bytes;
+inline constexpr std::size_t mcp_depth = 128;
+inline constexpr std::size_t mcp_values = 4'000'000;
+inline constexpr std::size_t mcp_tools = 1024;
+inline constexpr std::size_t mcp_requests = 64;
+inline constexpr std::size_t mcp_unfinished_calls = 256;
+inline constexpr std::size_t mcp_subscriptions = 32;
 
 // Reports
 inline constexpr std::size_t report_items = 1'000'000;

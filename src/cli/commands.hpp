@@ -11,6 +11,7 @@
   X(identities)                      \
   X(policy)                          \
   X(replay)                          \
+  X(tools)                           \
   X(trace)                           \
   X(upkeep)
 

@@ -68,6 +68,7 @@ void add_content(Object& object, const Message& message) {
   }
   object.add("parents", message.parents);
   object.add_or_null("source", message.source);
+  if (!message.media_type.empty()) object.add("media_type", message.media_type);
   if (!message.traceparent.empty()) object.add("traceparent", message.traceparent);
   if (!message.attachments.empty()) object.add("attachments", message.attachments);
   if (is_utf8(message.payload)) {

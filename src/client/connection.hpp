@@ -56,6 +56,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   Ticket submit(Lock& lock, const wire::Draft& draft, std::string_view payload, bool pipelined,
                 Duration patience);
+  /// Asks for the answer to an earlier call.
+  std::shared_ptr<Awaited> await(Id call);
   void abandon(const std::shared_ptr<Awaited>& awaited);
   std::uint32_t add_feed(Feed& feed);
   void remove_feed(std::uint32_t number) { feeds_.erase(number); }

@@ -197,6 +197,11 @@ void Connection::on_reply(const wire::Buffer& frame) {
   awaited_.erase(first, end);
 }
 
+std::shared_ptr<Awaited> Connection::await(Id call) {
+  send_await(call, false);
+  return awaited_.emplace(call, std::make_shared<Awaited>(Awaited{call}))->second;
+}
+
 void Connection::abandon(const std::shared_ptr<Awaited>& awaited) {
   if (awaited->reply) return;
   const bool was_waiting =

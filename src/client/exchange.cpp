@@ -115,6 +115,20 @@ Message call(Connection& connection, Connection::Lock& lock, wire::Draft draft, 
   }
 }
 
+Message collect(Connection& connection, Connection::Lock& lock, Id command, Instant deadline) {
+  const auto awaited = connection.await(command);
+  try {
+    if (!connection.wait(lock, deadline, [&] { return awaited->reply.has_value(); })) {
+      throw connection.timeout_error("the result", "The command is still held or running. Collect it later.",
+                                     command);
+    }
+  } catch (const Error&) {
+    connection.abandon(awaited);
+    throw;
+  }
+  return open_reply(connection, awaited->reply.value(), command, true);
+}
+
 Answer order(Connection& connection, std::string_view verb, std::string_view arguments,
              const SendOptions& options) {
   const auto deadline = after(options.timeout);

@@ -16,6 +16,7 @@ Receipt redeem(Connection& connection, Connection::Lock& lock, const Ticket& tic
 /// holds.
 Message call(Connection& connection, Connection::Lock& lock, wire::Draft draft, std::string_view payload,
              const SendOptions& options);
+Message collect(Connection& connection, Connection::Lock& lock, Id command, Instant deadline);
 
 struct Answer {
   Id id;

@@ -13,6 +13,11 @@ using nlohmann::json;
 
 Id id_in(const json& text) { return parse_id(text.get<std::string>()).value_or(Id::none); }
 
+json scope_text(std::string_view scope) {
+  if (!is_utf8(scope)) throw Error(code::invalid_scope("The scope is not UTF-8 text.", "Save it as UTF-8."));
+  return scope;
+}
+
 Hold hold_of(const json& details, Message message) {
   Hold hold{
       {std::move(message)}, details.at("reason"), details.at("rule"), time_at(details.at("expires_ms"))};
@@ -40,9 +45,7 @@ Ref Client::lookup(Id id) {
 }
 
 Id Client::open_session(const SessionOptions& options) {
-  if (!is_utf8(options.scope))
-    throw Error(code::invalid_scope("The scope is not UTF-8 text.", "Save it as UTF-8."));
-  json arguments{{"ttl_ms", options.ttl.count()}, {"scope", options.scope}};
+  json arguments{{"ttl_ms", options.ttl.count()}, {"scope", scope_text(options.scope)}};
   if (options.max_commands) arguments["max_commands"] = *options.max_commands;
   if (options.parent != Id::none) arguments["parent"] = to_string(options.parent);
   return client::order(*connection_, "session.open", arguments.dump()).id;
@@ -51,6 +54,20 @@ Id Client::open_session(const SessionOptions& options) {
 void Client::close_session(Id session) {
   control("session.close", json{{"session", to_string(session)}}.dump());
 }
+
+std::vector<ToolOffer> Client::tools(Id session, std::string_view scope) {
+  json arguments{{"scope", scope_text(scope)}};
+  if (session != Id::none) arguments["session"] = to_string(session);
+  const auto listed = json::parse(control("tools", arguments.dump())).at("tools");
+  std::vector<ToolOffer> offers;
+  offers.reserve(listed.size());
+  for (const auto& tool : listed) {
+    offers.push_back({tool.at("name"), tool.at("description"), tool.at("input_schema").dump()});
+  }
+  return offers;
+}
+
+void Client::withdraw(Id command) { control("withdraw", json{{"id", to_string(command)}}.dump()); }
 
 std::vector<Hold> Client::holds() {
   std::vector<Hold> holds;

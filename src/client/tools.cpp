@@ -13,24 +13,21 @@ namespace {
 
 using namespace std::chrono_literals;
 
-struct Outcome {
-  std::string payload;
-  bool failed = false;
-};
-
-Outcome run(const ToolHandler& handler, Command& command) {
+std::optional<ToolOutcome> run(const OutcomeHandler& handler, Command& command) {
   try {
     command.arguments = arguments::resolve_references(command.payload, command.attachments).or_throw();
-    auto payload = handler(command);
-    if (const auto denial = wire::check_payload_size(payload.size())) throw Error(*denial);
-    return {std::move(payload)};
+    auto outcome = handler(command);
+    if (!outcome) return outcome;
+    if (const auto denial = wire::check_payload_size(outcome->payload.size())) throw Error(*denial);
+    if (const auto denial = wire::check_media_type(outcome->media_type)) throw Error(*denial);
+    return outcome;
   } catch (const std::exception& error) {
-    return {std::string(std::string_view(error.what()).substr(0, limits::payload_bytes)), true};
+    return ToolOutcome{std::string(std::string_view(error.what()).substr(0, limits::payload_bytes)), true};
   }
 }
 
 /// Waits through any outage: the command has run, and only this process knows how it went.
-void send_result(client::Connection& connection, const Command& command, const Outcome& outcome,
+void send_result(client::Connection& connection, const Command& command, const ToolOutcome& outcome,
                  const std::stop_token& stop) {
   const Ref& parent = command;
   const wire::Draft draft{.type = Type::tool_result,
@@ -39,7 +36,8 @@ void send_result(client::Connection& connection, const Command& command, const O
                           .session = command.session,
                           .is_reply = true,
                           .failed = outcome.failed,
-                          .traceparent = command.traceparent};
+                          .traceparent = command.traceparent,
+                          .media_type = outcome.media_type};
   auto lock = connection.lock();
   for (Duration pause = 0ms;; pause = 200ms) {
     const auto flight =
@@ -73,13 +71,25 @@ Message Client::call(std::string_view tool, std::string_view arguments, const Se
   return client::call(*connection_, lock, draft, arguments, options);
 }
 
+Message Client::collect(Id command, const SendOptions& options) {
+  const client::Cancellation cancellation(*connection_, options.stop);
+  auto lock = connection_->lock();
+  return client::collect(*connection_, lock, command, client::after(options.timeout));
+}
+
 void Client::serve(std::string_view tool, const ToolHandler& handler, const std::stop_token& stop) {
+  execute(
+      tool, [&](const Command& command) { return ToolOutcome{handler(command)}; }, stop);
+}
+
+void Client::execute(std::string_view tool, const OutcomeHandler& handler, const std::stop_token& stop) {
   client::Feed feed(connection_, client::Feed::Kind::commands, tool, {.manual_ack = true});
   const std::stop_callback on_stop(stop, [&] { feed.wind_down(); });
   while (auto message = feed.next(std::nullopt)) {
     Command command{std::move(*message), {}, feed.paths()};
-    send_result(*connection_, command, run(handler, command), stop);
-    feed.settle(command.id, true);
+    const auto outcome = run(handler, command);
+    if (outcome) send_result(*connection_, command, *outcome, stop);
+    feed.settle(command.id, outcome.has_value());
   }
 }
 

@@ -43,7 +43,8 @@ Message read_envelope(const Entry& entry) {
                   std::string(has_recorded_source ? wire::view(stamp.source()) : header.source()),
                   std::string(header.traceparent()),
                   header.deadline() != identity::never ? std::optional(header.deadline()) : std::nullopt,
-                  std::string(payload)};
+                  std::string(payload),
+                  std::string(header.media_type())};
   std::ranges::transform(header.parents(), message.parents.begin(),
                          [](const fb::Binding& parent) { return Id{parent.id()}; });
   auto bare = message.attachments.begin();

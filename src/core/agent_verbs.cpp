@@ -14,16 +14,6 @@ namespace {
 
 constexpr std::size_t holds_per_answer = 256;
 
-void require(std::optional<Denial> denial) {
-  if (denial) throw Error(std::move(*denial));
-}
-
-const policy::Role& role_of(Desk& desk, const Order& order) {
-  const auto* role = desk.context.role_of(order.link.agent);
-  if (role == nullptr) throw Error(lacks_role(order.link.agent));
-  return *role;
-}
-
 /// The order's parent binds the command's digest, so the approver's signature covers that one command.
 Id command_to_decide(Desk& desk, const Order& order) {
   auto& context = desk.context;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/pins.hpp"
 #include "policy/permissions.hpp"
 #include "state/calls.hpp"
 
@@ -153,6 +154,7 @@ std::optional<Denial> rule_on_command(Court& court, const policy::Role& role, co
     return std::nullopt;
   }
 
+  if (auto denial = check_pin(court, tool.name)) return denial;
   auto decision =
       policy::decide(*court.policy, Evidence(court, command.header, command.payload, ruling).call(role));
   if (decision.outcome == policy::Outcome::denied) return std::move(decision.why);
@@ -178,6 +180,7 @@ Result<Release> release(Court& court, const state::Logged& command) {
   const auto* role = court.role_of(call.caller);
   if (role == nullptr) return lacks_role(call.caller);
   if (auto denial = check_keys(court, command, call)) return *denial;
+  if (auto denial = check_pin(court, call.tool)) return *denial;
   if (auto denial = court.sessions.check_open(Id{call.session}, court.now)) return *denial;
 
   auto decision = policy::decide(*court.policy, Evidence(court, command).call(*role));

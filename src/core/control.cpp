@@ -26,6 +26,14 @@ constexpr Verb verbs[] = {
     {"redirect", false, redirect},
     {"holds", false, nullptr, list_holds},
     {"lookup", false, nullptr, lookup},
+    {"role", false, nullptr, describe_role},
+    {"tools", false, nullptr, list_tools},
+    {"withdraw", false, withdraw},
+    {"tool.declare", false, declare_tool, judge_declaration},
+    {"tool.list", true, nullptr, list_pins},
+    {"tool.show", true, nullptr, show_pin},
+    {"tool.pin", true, pin_tool},
+    {"tool.unpin", true, unpin_tool},
 };
 
 constexpr Verb report{"", true};
@@ -40,6 +48,16 @@ constexpr Verb report{"", true};
 const Verb& find_verb(std::string_view name) {
   const auto* verb = std::ranges::find(verbs, name, &Verb::name);
   return verb != std::end(verbs) ? *verb : report;
+}
+
+void require(std::optional<Denial> denial) {
+  if (denial) throw Error(std::move(*denial));
+}
+
+const policy::Role& role_of(Desk& desk, const Order& order) {
+  const auto* role = desk.context.role_of(order.link.agent);
+  if (role == nullptr) throw Error(lacks_role(order.link.agent));
+  return *role;
 }
 
 std::string Order::text(const char* name) const {

@@ -41,7 +41,7 @@ struct Answer {
   std::unique_ptr<Cargo> cargo;
 };
 
-/// A verb either changes something or answers a question, so an order that is sent again is safe to answer
+/// A verb's change is apart from its answer, so an order that is sent again is safe to answer
 /// again. Orders are rare, and each is a chain of checks, so verbs throw their denials.
 struct Verb {
   std::string_view name;
@@ -52,6 +52,11 @@ struct Verb {
 
 /// The operator's other verbs are reports, which read a snapshot of the log away from the core.
 const Verb& find_verb(std::string_view name);
+
+/// Throws the denial, if there is one.
+void require(std::optional<Denial> denial);
+/// The role of the order's sender. Throws `no_role`.
+const policy::Role& role_of(Desk& desk, const Order& order);
 
 // identity_verbs.cpp
 Effect add_agent(Desk& desk, const Order& order);
@@ -74,5 +79,18 @@ Effect reject(Desk& desk, const Order& order);
 Effect redirect(Desk& desk, const Order& order);
 Answer list_holds(Desk& desk, const Order& order);
 Answer lookup(Desk& desk, const Order& order);
+
+// tool_verbs.cpp
+Answer describe_role(Desk& desk, const Order& order);
+Answer list_tools(Desk& desk, const Order& order);
+Effect withdraw(Desk& desk, const Order& order);
+
+// pin_verbs.cpp
+Effect declare_tool(Desk& desk, const Order& order);
+Answer judge_declaration(Desk& desk, const Order& order);
+Answer list_pins(Desk& desk, const Order& order);
+Answer show_pin(Desk& desk, const Order& order);
+Effect pin_tool(Desk& desk, const Order& order);
+Effect unpin_tool(Desk& desk, const Order& order);
 
 }  // namespace sealbus::core

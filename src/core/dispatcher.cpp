@@ -7,6 +7,7 @@
 #include "core/cargo.hpp"
 #include "core/commands.hpp"
 #include "core/notices.hpp"
+#include "core/pins.hpp"
 #include "policy/permissions.hpp"
 #include "state/calls.hpp"
 
@@ -133,11 +134,13 @@ void Dispatcher::expire() {
       fail(command, code::approval_expired("Nobody approved the command in time, and it did not run.",
                                            "Call again to ask anew.",
                                            fmt::format("tools.{}.approval_ttl", call.tool)));
+    } else if (const auto changed = check_pin(context_, call.tool)) {
+      fail(command, *changed);
     } else {
       fail(command,
            code::deadline_passed(
                fmt::format("No executor of {} took the command in time, and it did not run.", call.tool),
-               fmt::format("Start one with `sealbus exec {}`, or allow a longer timeout.", call.tool)));
+               how_to_serve(context_, call.tool)));
     }
   }
 }
@@ -182,7 +185,9 @@ std::uint64_t Dispatcher::sticky_stream(const fb::CallT& call) const {
 
 void Dispatcher::pump(Workshop& workshop) {
   auto& executors = workshop.executors;
-  const auto is_free = [](const Feed* feed) { return feed->credit().messages > 0; };
+  const auto is_free = [this](const Feed* feed) {
+    return feed->credit().messages > 0 && fits_pin(context_, feed->tool, feed->id.first);
+  };
   for (auto next = workshop.queued.begin();
        next != workshop.queued.end() && std::ranges::any_of(executors, is_free);) {
     const Id command = *next++;

@@ -67,6 +67,7 @@ struct Role {
 
 struct Tool {
   std::string name;
+  std::string description;
   Tags taints = {external_tag};
   Grant rules;
   Tags accepts;

@@ -103,6 +103,20 @@ class Applier {
     expose_store(state_, event);
   }
   void operator()(const fb::RequeuedT& event) { views_.calls.edit(event.command).stage = fb::Stage::queued; }
+  void operator()(const fb::WithdrawnT& event) { collect_answer(state_, Id{event.command}); }
+
+  void operator()(const fb::ToolDeclaredT& event) {
+    views_.declarations.edit(event.tool, event.stream).digest = event.definition->digest;
+    auto& pin = views_.pins.edit(event.tool);
+    if (pin.accepted && pin.accepted->digest == event.definition->digest) return;
+    (pin.accepted ? pin.changed : pin.accepted) = std::make_unique<fb::DefinitionT>(*event.definition);
+  }
+
+  void operator()(const fb::ToolPinnedT& event) {
+    views_.pins.erase(event.tool);
+    if (!event.definition) return;
+    views_.pins.edit(event.tool).accepted = std::make_unique<fb::DefinitionT>(*event.definition);
+  }
 
   void operator()(const fb::TaggedT& event) { state_.log.amend(id_, event); }
 
@@ -140,6 +154,9 @@ void apply_event(State& state, Id id, Time time, const fb::EventUnion& event) {
     case fb::Event::Dispatched:    return apply(*event.AsDispatched());
     case fb::Event::Requeued:      return apply(*event.AsRequeued());
     case fb::Event::Tagged:        return apply(*event.AsTagged());
+    case fb::Event::Withdrawn:     return apply(*event.AsWithdrawn());
+    case fb::Event::ToolDeclared:  return apply(*event.AsToolDeclared());
+    case fb::Event::ToolPinned:    return apply(*event.AsToolPinned());
     case fb::Event::Published:  // applied message by message, in State::publish
     case fb::Event::Refused:
     case fb::Event::StreamOpened:

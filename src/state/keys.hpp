@@ -27,6 +27,7 @@ enum class View : char {
   children = 'C',      // parent's entry, child's entry
   dead_letters = 'd',  // message, queue
   amendments = 'g',    // tree, Tagged entry
+  declarations = 'D',  // tool, stream
   holds = 'h',         // caller, fingerprint
   idempotency = 'i',   // caller, tool, key
   inbox = 'I',         // agent, Handed entry
@@ -36,6 +37,7 @@ enum class View : char {
   sessions = 'n',      // id
   open_calls = 'o',    // id
   policy = 'p',        //
+  pins = 'P',          // tool
   queues = 'q',        // id
   receipts = 'r',      // stream, first counter
   shares = 'R',        // tree, agent

@@ -16,12 +16,14 @@ Views::Views(Storage& storage)
       calls(storage, View::calls),
       open_calls(storage, View::open_calls),
       holds(storage, View::holds),
-      idempotency(storage, View::idempotency) {}
+      idempotency(storage, View::idempotency),
+      pins(storage, View::pins),
+      declarations(storage, View::declarations) {}
 
 void Views::flush() {
   [](auto&... tables) { (tables.flush(), ...); }(agents, keys, curve_keys, policy, sessions, members, stores,
                                                  shares, queues, dead_letters, calls, open_calls, holds,
-                                                 idempotency);
+                                                 idempotency, pins, declarations);
 }
 
 }  // namespace sealbus::state

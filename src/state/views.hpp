@@ -31,6 +31,8 @@ struct Views {
   /// Commands that were held, until their callers collect the answer.
   Table<fb::PointerT> holds;
   Table<fb::PointerT> idempotency;
+  Table<fb::PinT> pins;
+  Table<fb::DeclarationT> declarations;
 };
 
 inline std::string_view curve_key_part(const identity::Bytes32& key) {

@@ -73,6 +73,8 @@ std::optional<Denial> check_texts(const Header& header) {
   if (!header.traceparent().empty() && !is_traceparent(header.traceparent())) {
     return not_a("traceparent", header.traceparent(), "Use W3C Trace Context version 00, in lower case.");
   }
+  if (auto denial = header.media_type().empty() ? std::nullopt : check_media_type(header.media_type()))
+    return denial;
   return std::nullopt;
 }
 
@@ -90,6 +92,8 @@ const char* contradiction(const Header& header) {
   }
   if (header.expects_reply() && !header.has_topic()) return "Only a message on a topic can ask for a reply.";
   if (header.failed() && type != Type::tool_result) return "Only a tool_result can be marked as failed.";
+  if (!header.media_type().empty() && type != Type::tool_result)
+    return "Only a tool_result has a media type.";
   if (!header.idempotency_key().empty() && type != Type::system_command) {
     return "Only a command can have an idempotency key.";
   }
@@ -101,6 +105,11 @@ const char* contradiction(const Header& header) {
 
 }  // namespace
 
+std::optional<Denial> check_media_type(std::string_view text) {
+  if (text.size() <= limits::media_type_bytes && is_line(text)) return std::nullopt;
+  return not_a("media type", text, "Give one such as image/png, in at most 255 bytes.");
+}
+
 std::string_view write_header(Builder& builder, const Draft& draft) {
   builder.Clear();
   builder.TrackMinAlign(8);
@@ -111,9 +120,11 @@ std::string_view write_header(Builder& builder, const Draft& draft) {
   const auto source = wire::pack(builder, draft.source);
   const auto traceparent = wire::pack(builder, draft.traceparent);
   const auto idempotency_key = wire::pack(builder, draft.idempotency_key);
+  const auto media_type = wire::pack(builder, draft.media_type);
   builder.Finish(fb::CreateHeader(builder, static_cast<fb::Type>(draft.type), subject, parents, tags,
                                   raw(draft.session), draft.is_reply, draft.expects_reply, draft.failed,
-                                  raw(draft.deadline), attachments, source, traceparent, idempotency_key));
+                                  raw(draft.deadline), attachments, source, traceparent, idempotency_key,
+                                  media_type));
   return finished(builder);
 }
 

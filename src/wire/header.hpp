@@ -20,7 +20,10 @@ struct Draft {
   std::string_view source;
   std::string_view traceparent;
   std::string_view idempotency_key;
+  std::string_view media_type;
 };
+
+std::optional<Denial> check_media_type(std::string_view text);
 
 /// The header's bytes, which live until the builder's next use.
 std::string_view write_header(Builder& builder, const Draft& draft);
@@ -45,6 +48,7 @@ class Header {
   [[nodiscard]] std::string_view source() const { return view(table_->source()); }
   [[nodiscard]] std::string_view traceparent() const { return view(table_->traceparent()); }
   [[nodiscard]] std::string_view idempotency_key() const { return view(table_->idempotency_key()); }
+  [[nodiscard]] std::string_view media_type() const { return view(table_->media_type()); }
 
   [[nodiscard]] std::size_t tag_count() const {
     return table_->tags() != nullptr ? table_->tags()->size() : 0;

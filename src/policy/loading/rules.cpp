@@ -18,6 +18,7 @@ Names keys_at(Level level) {
   if (level == Level::declassifier) return keys;
   keys.insert(keys.end(), {"max_length", "matches", "under", "domains", "items", "fields", "optional"});
   if (level != Level::condition) keys.insert(keys.end(), {"accepts", "approval", "approval_above"});
+  if (level == Level::tool) keys.emplace_back("description");
   return keys;
 }
 
@@ -154,6 +155,7 @@ Rule read_rule(const Setting& table, Level level, std::size_t depth) {
   }
   table.allow_only(keys_at(level));
   rule.required = !table["optional"].flag().value_or(level == Level::grant);
+  rule.description = table["description"].text().value_or("");
   rule.one_of = read_literals(table["one_of"].choices());
   rule.min = table["min"].number();
   rule.max = table["max"].number();

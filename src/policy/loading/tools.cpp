@@ -47,8 +47,10 @@ void read_approvals(const Setting& table, Tool& tool) {
 
 Tool read_tool(const Setting& table) {
   table.allow_only({"args", "taints", "accepts", "accepts_when", "approval", "approval_tags", "approval_ttl",
-                    "store", "store_key", "source_arg", "idempotent", "sensitive", "egress", "sticky"});
+                    "store", "store_key", "source_arg", "idempotent", "sensitive", "egress", "sticky",
+                    "description"});
   Tool tool{.name = table.name(), .rules = read_grant(table, Level::tool)};
+  tool.description = table["description"].text().value_or("");
   if (const auto taints = table["taints"]) tool.taints = taints.tags();
   tool.accepts = table["accepts"].tags();
   for (const auto& entry : table["accepts_when"].items())

@@ -48,6 +48,8 @@ struct Rule {
   std::string key;
   std::uint32_t line = 0;
   bool required = false;
+  /// For models. Only a tool's own rules have one.
+  std::string description;
 
   /// What `type` says and the other keys imply.
   Kinds kinds = any_kind;
