@@ -1,4 +1,4 @@
-set(schemas envelope.fbs protocol.fbs log.fbs views.fbs)
+set(schemas alerts.fbs envelope.fbs profiles.fbs protocol.fbs log.fbs views.fbs)
 list(TRANSFORM schemas REPLACE "(.+)\\.fbs" "${CMAKE_CURRENT_BINARY_DIR}/\\1_generated.h" OUTPUT_VARIABLE headers)
 
 add_custom_command(

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "audit/alerts.hpp"
 #include "base/names.hpp"
 #include "state/provenance.hpp"
 
@@ -106,6 +107,7 @@ std::string show_agent(Archive& archive, const Request& request) {
   return dump({{"name", name},
                {"role", agent.role.empty() ? json() : json(agent.role)},
                {"memory", memory_of(archive.policy.role(agent.role))},
+               {"trust", explain_trust(archive, name)},
                {"exposure", std::move(exposure)},
                {"keys", std::move(keys)}});
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "audit/alerts.hpp"
 #include "audit/listings.hpp"
 #include "audit/policy/replay.hpp"
 #include "audit/policy/suggest.hpp"
@@ -13,10 +14,15 @@ namespace {
 using Report = std::string (*)(Archive&, const Request&);
 
 constexpr std::pair<std::string_view, Report> reports[] = {
-    {"agent.list", list_agents},      {"agent.show", show_agent},
-    {"key.list", list_keys},          {"dead_letters.list", list_dead_letters},
-    {"store.show", show_stores},      {"trace", trace},
-    {"policy.replay", replay_policy}, {"policy.suggest", suggest_policy},
+    {"alerts.list", list_alerts},
+    {"agent.list", list_agents},
+    {"agent.show", show_agent},
+    {"key.list", list_keys},
+    {"dead_letters.list", list_dead_letters},
+    {"store.show", show_stores},
+    {"trace", trace},
+    {"policy.replay", replay_policy},
+    {"policy.suggest", suggest_policy},
 };
 
 }  // namespace

@@ -76,6 +76,7 @@
   X(denied, session_ended)        \
   X(denied, out_of_scope)         \
   X(denied, budget_spent)         \
+  X(denied, trust_too_low)        \
   X(denied, not_approver)         \
   X(denied, self_approval)        \
   X(denied, not_held)             \

@@ -73,6 +73,19 @@ inline constexpr std::size_t mcp_requests = 64;
 inline constexpr std::size_t mcp_unfinished_calls = 256;
 inline constexpr std::size_t mcp_subscriptions = 32;
 
+// Detection
+inline constexpr std::size_t alert_messages = 8;
+inline constexpr std::size_t alert_agents = 32;
+inline constexpr std::size_t listed_alerts = 100;
+inline constexpr std::size_t trust_entries = 10;
+/// What one agent's profile remembers. The least recently used make room.
+inline constexpr std::size_t known_resources = 256;
+inline constexpr std::size_t known_tools = 64;
+inline constexpr std::size_t known_topics = 16;
+inline constexpr std::size_t known_sessions = 64;
+/// How much of what detection has counted a crash can lose.
+inline constexpr Duration unsaved_profile = std::chrono::seconds(30);
+
 // Reports
 inline constexpr std::size_t report_items = 1'000'000;
 inline constexpr std::size_t listed_rows = 100'000;

@@ -9,6 +9,7 @@ inline constexpr std::string_view broker_name = "broker";
 /// Topics that begin so are the broker's own.
 inline constexpr std::string_view reserved_topic_prefix = "sealbus.";
 inline constexpr std::string_view holds_topic_prefix = "sealbus.holds.";
+inline constexpr std::string_view alerts_topic_prefix = "sealbus.alerts.";
 
 inline constexpr std::string_view name_rule =
     "Use up to 64 ASCII letters, digits, '_', '-' and single dots, starting with a letter, digit or '_'.";

@@ -9,6 +9,7 @@
   X(init)                            \
   X(serve)                           \
   X(identities)                      \
+  X(alerts)                          \
   X(policy)                          \
   X(replay)                          \
   X(tools)                           \

@@ -3,6 +3,7 @@
 #include "admin/operator.hpp"
 #include "base/names.hpp"
 #include "base/text.hpp"
+#include "cli/alerts.hpp"
 #include "cli/commands.hpp"
 #include "cli/listing.hpp"
 #include "cli/output.hpp"
@@ -66,6 +67,8 @@ Exit show_agent(const Invocation& given) {
                         {"role", text("role").is_null() ? "(removed)" : text("role")}};
   if (text("memory").is_string()) rows.push_back({"memory", text("memory")});
   print_table(rows);
+  print({});
+  print_trust(agent.at("trust"));
   print({});
   print_listing(agent.at("exposure"), {"tag", "message", "source"}, "It has no exposure.");
   print({});

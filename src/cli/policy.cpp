@@ -9,6 +9,7 @@
 #include "cli/output.hpp"
 #include "policy/gate.hpp"
 #include "policy/load.hpp"
+#include "policy/permissions.hpp"
 #include "policy/wording.hpp"
 
 namespace sealbus::cli {
@@ -91,7 +92,12 @@ policy::Decision decision_on(const policy::Policy& rules, const policy::Role& ro
     throw Error(code::invalid_input("`policy explain` resolves no references, and the arguments have a $ref.",
                                     "Write the text in its place to try the argument rules."));
   }
-  return policy::decide(rules, {role, tool, without_bom(arguments), declared + role.taints, Tags()});
+  const auto trust =
+      given.has("--trust") ? given.number("--trust", 0, policy::full_trust) : policy::full_trust;
+  auto decision = policy::decide(rules, {role, tool, without_bom(arguments), declared + role.taints, Tags()});
+  if (decision.outcome == policy::Outcome::denied) return decision;
+  if (auto denial = policy::check_trust(*rules.tool(tool), trust)) return {policy::Outcome::denied, *denial};
+  return decision;
 }
 
 Exit explain(const Invocation& given) {
@@ -109,7 +115,12 @@ Exit explain(const Invocation& given) {
 
   Json object{{"verdict", verdict}};
   object.update(to_json(decision.why));
+  const auto* tool = rules->tool(given.text("TOOL"));
+  const auto min_trust = tool != nullptr ? tool->min_trust : 0;
+  if (min_trust > 0) object["min_trust"] = min_trust;
   print_either(object, describe(verdict, decision.why));
+  if (min_trust > 0 && exit != Exit::denied && !wants_json())
+    print(fmt::format("  The caller needs a trust of {} or more. Try another with --trust.", min_trust));
   if (role->requires_session && exit != Exit::denied && !wants_json())
     print("  This assumes a session, which the role requires and whose scope may allow less.");
   return exit;
@@ -126,6 +137,7 @@ void declare_policy(Menu menu) {
       .required("--role", "ROLE", "The caller's role")
       .argument("TOOL", "The tool")
       .argument("JSON", "The arguments as an object, or - to read standard input")
+      .option("--trust", "SCORE", "The caller's trust; else 100")
       .repeated("--taint", "TAG", "A tag that the caller has been exposed to");
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/pins.hpp"
+#include "core/watch/trust.hpp"
 #include "policy/permissions.hpp"
 #include "state/calls.hpp"
 
@@ -158,6 +159,7 @@ std::optional<Denial> rule_on_command(Court& court, const policy::Role& role, co
   auto decision =
       policy::decide(*court.policy, Evidence(court, command.header, command.payload, ruling).call(role));
   if (decision.outcome == policy::Outcome::denied) return std::move(decision.why);
+  if (auto denial = check_trust(court, tool, command.sender)) return denial;
   const bool held = decision.outcome == policy::Outcome::held;
   if (auto denial = court.sessions.check_budgets(ruling.session, tool.name, held)) return denial;
 
@@ -192,6 +194,7 @@ Result<Release> release(Court& court, const state::Logged& command) {
     return code::policy_changed("The policy changed while the command waited, and no longer lets it run.",
                                 "Call again to see why.", std::move(decision.why.rule));
   }
+  if (auto denial = check_trust(court, *court.policy->tool(call.tool), call.caller)) return *denial;
   return Release{terms_from(*court.policy->tool(call.tool), command.id(), decision),
                  std::move(decision.paths)};
 }

@@ -13,6 +13,8 @@ constexpr Verb verbs[] = {
     {"agent.add", true, add_agent},
     {"agent.remove", true, remove_agent},
     {"agent.clear", true, clear_agent},
+    {"agent.pardon", true, pardon_agent},
+    {"alerts.acknowledge", true, acknowledge_alert},
     {"key.rotate", true, rotate_key},
     {"key.revoke", true, revoke_key},
     {"policy.reload", true, reload_policy},

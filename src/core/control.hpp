@@ -65,6 +65,10 @@ Effect clear_agent(Desk& desk, const Order& order);
 Effect rotate_key(Desk& desk, const Order& order);
 Effect revoke_key(Desk& desk, const Order& order);
 
+// alert_verbs.cpp
+Effect acknowledge_alert(Desk& desk, const Order& order);
+Effect pardon_agent(Desk& desk, const Order& order);
+
 // bus_verbs.cpp
 Effect reload_policy(Desk& desk, const Order& order);
 Effect retry_dead_letter(Desk& desk, const Order& order);

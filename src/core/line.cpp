@@ -56,6 +56,7 @@ Line::Line(Context& context, Id queue)
 bool Line::may_hear(std::string_view topic) const {
   if (!topic.starts_with(reserved_topic_prefix)) return true;
   const auto* role = context_.policy->role(role_);
+  if (topic.starts_with(alerts_topic_prefix)) return role != nullptr && role->hears_alerts;
   return role != nullptr && topic.starts_with(holds_topic_prefix) &&
          !policy::check_approve(*role, topic.substr(holds_topic_prefix.size()));
 }

@@ -22,6 +22,10 @@ void issue(Context& context, wire::Draft draft, const nlohmann::json& payload) {
 
 }  // namespace
 
+void announce(Context& context, std::string_view topic, const nlohmann::json& payload) {
+  issue(context, {.subject = topic}, payload);
+}
+
 void notify_caller(Context& context, Id command, const Denial& denial) {
   const Ref parent = context.state.log.message(command).value().ref();
   issue(context, {.parents = {&parent, 1}, .is_reply = true},

@@ -53,6 +53,12 @@ std::optional<Denial> check_subscribe(const Role& role, std::string_view pattern
     if (!role.approves.empty()) return std::nullopt;
     return not_listed(code::topic_not_granted, role, "subscribe to", pattern, "approves", role.approves);
   }
+  if (pattern.starts_with(alerts_topic_prefix)) {
+    if (role.hears_alerts) return std::nullopt;
+    return code::topic_not_granted(fmt::format("Role {} may not hear alerts.", role.name),
+                                   "An operator can set `hears_alerts = true` on the role.",
+                                   fmt::format("roles.{}.hears_alerts", role.name));
+  }
   if (any_covers(role.subscribe, pattern)) return std::nullopt;
   return not_listed(code::topic_not_granted, role, "subscribe to", pattern, "subscribe", role.subscribe);
 }
@@ -65,6 +71,15 @@ std::optional<Denial> check_execute(const Role& role, std::string_view tool) {
 std::optional<Denial> check_approve(const Role& role, std::string_view tool) {
   if (lists(role.approves, tool)) return std::nullopt;
   return not_listed(code::not_approver, role, "approve", tool, "approves", role.approves);
+}
+
+std::optional<Denial> check_trust(const Tool& tool, std::uint32_t trust) {
+  if (trust >= tool.min_trust) return std::nullopt;
+  return code::trust_too_low(
+      fmt::format("{} needs a trust of {}, and the caller has {}.", tool.name, tool.min_trust, trust),
+      "Wait for it to recover. An operator sees why it fell with `sealbus agent show`, and can restore it "
+      "with `sealbus agent pardon`.",
+      fmt::format("tools.{}.min_trust", tool.name));
 }
 
 bool declassifies(const Role& role, std::string_view topic) {

@@ -16,6 +16,7 @@ std::optional<Denial> check_publish(const Role& role, std::string_view topic);
 std::optional<Denial> check_subscribe(const Role& role, std::string_view pattern);
 std::optional<Denial> check_execute(const Role& role, std::string_view tool);
 std::optional<Denial> check_approve(const Role& role, std::string_view tool);
+std::optional<Denial> check_trust(const Tool& tool, std::uint32_t trust);
 
 /// Whether the role declassifies what it publishes on this topic: a literal one in its `publish`.
 bool declassifies(const Role& role, std::string_view topic);

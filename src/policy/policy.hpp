@@ -8,6 +8,7 @@
 
 #include "base/tags.hpp"
 #include "base/text.hpp"
+#include "policy/detection.hpp"
 #include "policy/rules/rule.hpp"
 #include "sealbus/message.hpp"
 
@@ -61,6 +62,9 @@ struct Role {
   bool opens_sessions = false;
   bool requires_session = false;
   bool observe = false;
+  bool hears_alerts = false;
+  bool quarantine_on_incident = false;
+  std::uint32_t quarantine_below_trust = 0;
   std::optional<Declassifier> declassify;
   TextMap<Grant> tools;
 };
@@ -78,6 +82,7 @@ struct Tool {
   std::string source_arg;
   bool sensitive = false;
   bool egress = false;
+  std::uint32_t min_trust = 0;
   bool idempotent = false;
   /// One session's calls all go to the same executor.
   bool sticky = false;
@@ -87,6 +92,7 @@ struct Tool {
 struct Policy {
   std::string listen{default_listen};
   std::uint32_t max_deliveries = 5;
+  Detection detection;
   TextMap<Role> roles;
   TextMap<Tool> tools;
   /// Every tag that the policy uses, and `external`.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "state/alerts.hpp"
 #include "wire/runs.hpp"
 
 namespace sealbus::state {
@@ -133,6 +134,9 @@ void apply_event(State& state, Id id, Time time, const fb::EventUnion& event) {
   Applier apply(state, id, time);
   // clang-format off
   switch (event.type) {
+    case fb::Event::AlertRaised:   return note_alert(state.views, id, time, *event.AsAlertRaised());
+    case fb::Event::AlertAcknowledged: return close_alert(state.views, time, *event.AsAlertAcknowledged());
+    case fb::Event::TrustChanged:  return note_trust(state.views, time, *event.AsTrustChanged());
     case fb::Event::PolicyLoaded:  return apply(*event.AsPolicyLoaded());
     case fb::Event::AgentEnrolled: return apply(*event.AsAgentEnrolled());
     case fb::Event::AgentRemoved:  return apply(*event.AsAgentRemoved());

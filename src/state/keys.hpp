@@ -23,6 +23,10 @@ constexpr Id entry_after(Id id) { return Id{raw(entry_of(id)) + ids_per_entry}; 
 /// The first byte of a view's keys, and what follows it. These are on disk: never change one.
 enum class View : char {
   agents = 'a',        // name
+  alerts = 'A',        // id
+  open_alerts = 'O',   // what makes two alerts the same
+  profiles = 'B',      // 'a' and an agent, or 'r' and a role
+  trust = 'T',         // agent
   calls = 'c',         // id
   children = 'C',      // parent's entry, child's entry
   dead_letters = 'd',  // message, queue

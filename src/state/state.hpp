@@ -32,7 +32,7 @@ enum class Access : std::uint8_t { none, reference, full };
 /// All that the broker remembers. Recording an event is the only way to change it.
 class State {
  public:
-  explicit State(Storage& storage) : log(storage), indexes(storage), views(storage) {}
+  explicit State(Storage& kept) : storage(kept), log(kept), indexes(kept), views(kept) {}
 
   /// Appends any event but Published, applies it, and returns its id.
   Id record(Time now, const fb::EventUnion& event);
@@ -44,6 +44,8 @@ class State {
   Access access(std::string_view agent, const Logged& message);
   [[nodiscard]] bool is_revoked(identity::KeyId key);
 
+  /// For what is kept beside the log and its views, such as the profiles that detection learns.
+  Storage& storage;
   Log log;
   Indexes indexes;
   Views views;

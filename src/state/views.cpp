@@ -4,6 +4,9 @@ namespace sealbus::state {
 
 Views::Views(Storage& storage)
     : agents(storage, View::agents),
+      alerts(storage, View::alerts),
+      open_alerts(storage, View::open_alerts),
+      trust(storage, View::trust),
       keys(storage, View::keys),
       curve_keys(storage, View::curve_keys),
       policy(storage, View::policy),
@@ -21,6 +24,7 @@ Views::Views(Storage& storage)
       declarations(storage, View::declarations) {}
 
 void Views::flush() {
+  [](auto&... tables) { (tables.flush(), ...); }(alerts, open_alerts, trust);
   [](auto&... tables) { (tables.flush(), ...); }(agents, keys, curve_keys, policy, sessions, members, stores,
                                                  shares, queues, dead_letters, calls, open_calls, holds,
                                                  idempotency, pins, declarations);

@@ -16,6 +16,10 @@ struct Views {
   void flush();
 
   Table<fb::AgentT> agents;
+  Table<fb::AlertT> alerts;
+  /// The latest alert of each identity, until it is acknowledged.
+  Table<fb::PointerT> open_alerts;
+  Table<fb::TrustT> trust;
   Table<fb::KeyT> keys;
   Table<fb::PointerT> curve_keys;
   Table<fb::PointerT> policy;

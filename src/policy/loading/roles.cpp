@@ -70,8 +70,9 @@ Declassifier read_declassifier(const Setting& table, const Role& role) {
 }  // namespace
 
 Role read_role(const Setting& table, const TextMap<Tool>& tools) {
-  table.allow_only({"memory", "types", "publish", "subscribe", "tools", "executes", "approves", "taints",
-                    "withhold", "declassify", "opens_sessions", "requires_session", "observe"});
+  table.allow_only({"hears_alerts", "quarantine_on_incident", "quarantine_below_trust", "memory", "types",
+                    "publish", "subscribe", "tools", "executes", "approves", "taints", "withhold",
+                    "declassify", "opens_sessions", "requires_session", "observe"});
   Role role{.name = table.name()};
   role.memory = static_cast<Memory>(table["memory"].choice({"agent", "session", "message"}).value_or(0));
   if (const auto types = table["types"]) role.types = read_types(types);
@@ -81,6 +82,9 @@ Role read_role(const Setting& table, const TextMap<Tool>& tools) {
   role.approves = read_tool_names(table["approves"], tools);
   role.taints = table["taints"].tags();
   role.withhold = table["withhold"].tags();
+  role.hears_alerts = table["hears_alerts"].flag() == true;
+  role.quarantine_on_incident = table["quarantine_on_incident"].flag() == true;
+  role.quarantine_below_trust = read_points(table["quarantine_below_trust"]).value_or(0);
   role.opens_sessions = table["opens_sessions"].flag() == true;
   role.requires_session = table["requires_session"].flag().value_or(role.memory == Memory::session);
   role.observe = table["observe"].flag() == true;

@@ -16,6 +16,10 @@ Grant read_grant(const Setting& table, Level level);
 
 Tool read_tool(const Setting& table);
 Role read_role(const Setting& table, const TextMap<Tool>& tools);
+/// For a policy whose tools have been read.
+Detection read_detection(const Setting& table, const Policy& policy);
+/// A trust score, or a number of its points.
+std::optional<std::uint32_t> read_points(const Setting& setting);
 
 /// Reports fields that `narrow` names and the tool's rule does not.
 void check_names(const Rule& narrow, const Rule& wide, Report& report);

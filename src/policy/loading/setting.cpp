@@ -178,6 +178,15 @@ std::optional<std::uint32_t> Setting::count(std::uint32_t least) const {
   return std::nullopt;
 }
 
+std::optional<Duration> Setting::duration() const {
+  const auto written = text();
+  if (!written) return std::nullopt;
+  const auto value = parse_duration(*written);
+  if (value && *value > Duration::zero()) return value;
+  error("is not a length of time", R"(Write one above zero, such as "90s", "15m" or "1h30m".)");
+  return std::nullopt;
+}
+
 std::optional<Literal> Setting::literal() const {
   if (const auto string = node_->value_exact<std::string>()) return Literal{Kind::string, *string};
   if (const auto truth = node_->value_exact<bool>()) {

@@ -34,13 +34,7 @@ void read_approvals(const Setting& table, Tool& tool) {
                                 "List each tag in only one of the two.");
     tool.accepts = tool.accepts.without(tool.approval_tags);
   }
-  const auto ttl = table["approval_ttl"];
-  const auto text = ttl.text();
-  if (!text) return;
-  tool.approval_ttl = parse_duration(*text).value_or(Duration::zero());
-  if (tool.approval_ttl == Duration::zero()) {
-    ttl.error("is not a length of time", R"(Write one above zero, such as "90s", "15m" or "1h30m".)");
-  }
+  tool.approval_ttl = table["approval_ttl"].duration().value_or(tool.approval_ttl);
 }
 
 }  // namespace
@@ -48,7 +42,7 @@ void read_approvals(const Setting& table, Tool& tool) {
 Tool read_tool(const Setting& table) {
   table.allow_only({"args", "taints", "accepts", "accepts_when", "approval", "approval_tags", "approval_ttl",
                     "store", "store_key", "source_arg", "idempotent", "sensitive", "egress", "sticky",
-                    "description"});
+                    "description", "min_trust"});
   Tool tool{.name = table.name(), .rules = read_grant(table, Level::tool)};
   tool.description = table["description"].text().value_or("");
   if (const auto taints = table["taints"]) tool.taints = taints.tags();
@@ -65,6 +59,7 @@ Tool read_tool(const Setting& table) {
   tool.source_arg = read_argument_name(table["source_arg"], tool);
   tool.idempotent = table["idempotent"].flag() == true;
   tool.sensitive = table["sensitive"].flag() == true;
+  tool.min_trust = read_points(table["min_trust"]).value_or(0);
   tool.egress = table["egress"].flag() == true;
   tool.sticky = table["sticky"].flag() == true;
   return tool;

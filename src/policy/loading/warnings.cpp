@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "base/names.hpp"
+#include "policy/loading/meanings.hpp"
 #include "policy/loading/sections.hpp"
 
 namespace sealbus::policy {
@@ -82,24 +83,6 @@ class Flows {
   TextMap<Tags> topics_;
   TextMap<Tags> stores_;
   bool grew_ = false;
-};
-
-/// Tags are only names, so what they mean is read from the tools that give them.
-struct Meanings {
-  Tags outside = {external_tag};
-  Tags sensitive;
-  Tags inside;
-
-  explicit Meanings(const Policy& policy) {
-    for (const auto& [name, tool] : policy.tools) {
-      (tool.egress || !tool.source_arg.empty() ? outside : inside).add_all(tool.taints);
-      if (tool.sensitive) sensitive.add_all(tool.taints);
-    }
-  }
-  [[nodiscard]] Tags secret(const Tags& tags) const {
-    return common(tags, inside.without(outside) + sensitive);
-  }
-  [[nodiscard]] Tags untrusted(const Tags& tags) const { return tags.without(sensitive.without(outside)); }
 };
 
 /// What an injected instruction could send out of this role through this tool, if anything.
