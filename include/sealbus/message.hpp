@@ -37,6 +37,8 @@ struct Ref {
   Id id = Id::none;
   Digest digest{};
   Id session = Id::none;
+  /// W3C Trace Context, which a message that names this one as a parent continues. Empty if withheld.
+  std::string traceparent;
 };
 
 /// The broker's word that a message is on disk.
@@ -63,11 +65,11 @@ struct Message : Ref {
   std::vector<Id> parents;
   std::vector<Message> attachments;
   std::string source;
-  std::string traceparent;
   std::optional<Time> deadline;
   std::string payload;
   /// How to read a tool_result's payload, if its executor says so.
   std::string media_type;
+  std::string reason;  ///< What a command's caller gave as its reason: untrusted text.
 };
 
 }  // namespace sealbus

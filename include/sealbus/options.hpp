@@ -30,6 +30,7 @@ struct SendOptions {
   std::optional<Id> session;
   /// By default agent_result, or user_request for a role that may send only that.
   std::optional<Type> type;
+  /// Sent as it is. By default the trace of the first parent that has one, with a new span id.
   std::string traceparent;
   /// For calls: a repeat under the same key gets the first result.
   std::string idempotency_key;
@@ -39,6 +40,10 @@ struct SendOptions {
   Duration timeout = std::chrono::seconds(30);
   /// Ends the wait with `cancelled`. What was sent stays sent, and a hold stays.
   std::stop_token stop;
+  /// For calls: why the model says that it calls, for approvers and the audit trail. Up to 2 KiB of UTF-8.
+  std::string reason;
+  /// False keeps the parents' traceparent from being carried on.
+  bool continues_trace = true;
 };
 
 struct SubscribeOptions {

@@ -29,6 +29,7 @@ inline constexpr std::size_t topic_bytes = 255;
 inline constexpr std::size_t source_bytes = 8 * kib;
 inline constexpr std::size_t idempotency_key_bytes = 255;
 inline constexpr std::size_t media_type_bytes = 255;
+inline constexpr std::size_t reason_bytes = 2 * kib;
 inline constexpr std::size_t key_file_bytes = 4 * kib;
 
 // Policy and arguments

@@ -35,6 +35,9 @@ void print_hold(const Hold& hold) {
   };
   print(headline(hold.command));
   if (!hold.command.withheld) detail("arguments", hold.command.arguments);
+  if (!hold.command.reason.empty()) {
+    detail("claims", "(the caller's own words, untrusted) " + hold.command.reason);
+  }
   for (const auto& attachment : hold.command.attachments) detail("attached", headline(attachment));
   detail("held", fmt::format("{} ({})", hold.reason, hold.rule));
   for (const auto& origin : hold.origins) {

@@ -70,6 +70,7 @@ void add_content(Object& object, const Message& message) {
   object.add_or_null("source", message.source);
   if (!message.media_type.empty()) object.add("media_type", message.media_type);
   if (!message.traceparent.empty()) object.add("traceparent", message.traceparent);
+  if (!message.reason.empty()) object.add("stated_reason", message.reason);
   if (!message.attachments.empty()) object.add("attachments", message.attachments);
   if (is_utf8(message.payload)) {
     object.add("payload", message.payload);

@@ -18,8 +18,10 @@ constexpr Duration input_pause = std::chrono::milliseconds(2);
 SendOptions send_options(const Invocation& given, Client& client) {
   SendOptions options{.tags = given.texts("--taint"),
                       .source = given.text("--source"),
+                      .traceparent = given.text("--traceparent"),
                       .idempotency_key = given.text("--idempotency-key"),
-                      .timeout = given.duration("--timeout")};
+                      .timeout = given.duration("--timeout"),
+                      .reason = given.text("--reason")};
   if (given.has("--session")) options.session = given.id("--session");
   if (given.has("--type")) {
     options.type = parse_type(given.text("--type"));
@@ -145,6 +147,7 @@ Menu& add_send_options(Menu& command, const std::string& awaited) {
       .repeated("--attach", "ID", "A message that readers get along with this one")
       .repeated("--taint", "TAG", "A tag to add to those that the broker computes")
       .option("--session", "ID", "The session; else that of the parents")
+      .option("--traceparent", "TEXT", "W3C Trace Context; else the parents' trace goes on")
       .option("--timeout", "DURATION", "How long to wait for " + awaited, "30s");
 }
 
@@ -176,6 +179,7 @@ void declare_send(Menu menu) {
       menu.command("call", "Call a tool and print its result", call)
           .argument("TOOL", "A tool that the role is granted")
           .argument("JSON", "The arguments as an object, or - to read standard input")
+          .option("--reason", "TEXT", "Why the agent calls, for approvers and the audit trail")
           .option("--idempotency-key", "KEY", "A repeat with the same key gets the first result"),
       "the result");
 }

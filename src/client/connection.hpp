@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <mutex>
+#include <set>
 #include <thread>
 
 #include "client/key_watcher.hpp"
@@ -71,6 +72,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
   [[nodiscard]] bool is_online() const { return online_; }
   [[nodiscard]] Id stream() const { return stream_; }
   [[nodiscard]] Type default_type() const { return default_type_; }
+  /// Whether the role declassifies on this topic, as far as the broker has said.
+  [[nodiscard]] bool is_closed_topic(std::string_view topic) const { return closed_topics_.contains(topic); }
+  void note_closed_topic(std::string_view topic) { closed_topics_.emplace(topic); }
   [[nodiscard]] const identity::KeyFile& key() const { return key_.file(); }
   Outbox& outbox() { return outbox_; }
   Opener& opener() { return opener_; }
@@ -118,6 +122,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   bool online_ = false;
   Id stream_ = Id::none;
   Type default_type_ = Type::agent_result;
+  std::set<std::string, std::less<>> closed_topics_;
   /// The broker refused the key. A new key file may come within a moment; after that, waits throw this.
   std::optional<Error> lockout_;
   std::optional<Instant> lockout_pending_until_;

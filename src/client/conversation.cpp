@@ -155,6 +155,8 @@ void Connection::on_frame(const wire::Buffer& frame) {
 void Connection::on_welcome(const fb::Welcome& welcome) {
   if (std::exchange(stream_, Id{welcome.stream()}) == Id::none) outbox_.start_stream();
   default_type_ = welcome.default_type() == fb::Type::user_request ? Type::user_request : Type::agent_result;
+  closed_topics_.clear();
+  for (const auto& topic : wire::unpack(welcome.closed_topics())) note_closed_topic(topic);
   online_ = true;
   lockout_.reset();
   trouble_.reset();

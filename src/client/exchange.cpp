@@ -6,12 +6,21 @@
 #include <nlohmann/json.hpp>
 
 #include "base/limits.hpp"
+#include "wire/trace_context.hpp"
 
 namespace sealbus::client {
 namespace {
 
 /// The broker's notice that a command never ran is worth waiting for: a bare timeout leaves that open.
 constexpr Duration notice_margin = std::chrono::milliseconds(300);
+
+std::string traceparent_for(const SendOptions& options) {
+  if (!options.traceparent.empty() || !options.continues_trace) return options.traceparent;
+  for (const auto& parent : options.parents) {
+    if (!parent.traceparent.empty()) return wire::next_hop(parent.traceparent);
+  }
+  return {};
+}
 
 Error error_in(const Message& notice, Id call) {
   const auto fields = nlohmann::json::parse(notice.payload, nullptr, /*allow_exceptions=*/false);
@@ -85,8 +94,9 @@ wire::Draft draft_of(const Connection& connection, std::string_view subject, con
           .tags = options.tags,
           .session = session,
           .source = options.source,
-          .traceparent = options.traceparent,
-          .idempotency_key = options.idempotency_key};
+          .traceparent = traceparent_for(options),
+          .idempotency_key = options.idempotency_key,
+          .reason = options.reason};
 }
 
 Receipt redeem(Connection& connection, Connection::Lock& lock, const Ticket& ticket, Instant deadline) {

@@ -25,7 +25,7 @@ std::optional<Error> Flight::error(std::size_t index) const {
 Receipt Flight::receipt(std::size_t index) const {
   if (const auto denied = error(index)) throw Error(*denied);
   const wire::Header header(batch.headers()[index]);
-  return {{id(index), batch.digests()[index], header.session()},
+  return {{id(index), batch.digests()[index], header.session(), std::string(header.traceparent())},
           header.type(),
           wire::unpack(stamp(index).taint()),
           wire::unpack(stamp(index).carried())};

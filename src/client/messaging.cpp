@@ -19,6 +19,9 @@ wire::Draft topic_draft(const client::Connection& connection, std::string_view t
         code::type_not_granted(fmt::format("A {} never travels on a topic.", to_string(draft.type)),
                                "Publish a user_request or an agent_result, and reach tools with `call`."));
   }
+  // A trace id is free text, which a declassifier must not pass on.
+  if (options.traceparent.empty() && !draft.traceparent.empty() && connection.is_closed_topic(topic))
+    draft.traceparent.clear();
   return draft;
 }
 

@@ -39,7 +39,7 @@ std::string Client::control(std::string_view verb, std::string_view arguments, D
 
 Ref Client::lookup(Id id) {
   const auto found = json::parse(control("lookup", json{{"id", to_string(id)}}.dump()));
-  Ref ref{.id = id, .session = id_in(found.at("session"))};
+  Ref ref{.id = id, .session = id_in(found.at("session")), .traceparent = found.value("traceparent", "")};
   identity::from_hex(found.at("digest").get<std::string>(), ref.digest);
   return ref;
 }

@@ -21,6 +21,15 @@ std::optional<Error> first_unobserved_error(const Flight& flight) {
   return std::nullopt;
 }
 
+/// A reload can make a declassifier of a role that is connected.
+void learn_closed_topics(Connection& connection, const Flight& flight) {
+  for (std::size_t index = 0; index < flight.batch.size(); ++index) {
+    const auto* denial = flight.stamp(index).denial();
+    if (denial != nullptr && code::not_closed == wire::view(denial->code()))
+      connection.note_closed_topic(wire::Header(flight.batch.headers()[index]).subject());
+  }
+}
+
 }  // namespace
 
 Ticket Outbox::add(const wire::Draft& draft, std::string_view payload, bool pipelined) {
@@ -101,7 +110,10 @@ std::shared_ptr<Flight> Outbox::on_receipts(const wire::Buffer& frame) {
   } else {
     flight->batch.drop_bodies();
   }
-  if (has_denials) note_trouble(flight);
+  if (has_denials) {
+    note_trouble(flight);
+    learn_closed_topics(connection_, *flight);
+  }
   if (airborne_.empty() && gathering_) launch();
   return flight;
 }

@@ -7,6 +7,7 @@
 #include "client/feed.hpp"
 #include "client/waiter.hpp"
 #include "sealbus/client.hpp"
+#include "wire/trace_context.hpp"
 
 namespace sealbus {
 namespace {
@@ -36,7 +37,7 @@ void send_result(client::Connection& connection, const Command& command, const T
                           .session = command.session,
                           .is_reply = true,
                           .failed = outcome.failed,
-                          .traceparent = command.traceparent,
+                          .traceparent = wire::next_hop(command.traceparent),
                           .media_type = outcome.media_type};
   auto lock = connection.lock();
   for (Duration pause = 0ms;; pause = 200ms) {

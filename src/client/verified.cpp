@@ -27,7 +27,7 @@ Message read_envelope(const Entry& entry) {
   // The broker records where a tool's result came from. Any other source is the sender's word alone.
   const bool has_recorded_source = header.type() == Type::tool_result && stamp.source() != nullptr;
 
-  Message message{{entry.id, entry.digest, header.session()},
+  Message message{{entry.id, entry.digest, header.session(), std::string(header.traceparent())},
                   std::string(wire::view(parcel.batch()->seal()->sender())),
                   header.type(),
                   time_at(parcel.time()),
@@ -41,10 +41,10 @@ Message read_envelope(const Entry& entry) {
                   std::vector<Id>(header.parents().size()),
                   std::vector<Message>(header.attachments().size()),
                   std::string(has_recorded_source ? wire::view(stamp.source()) : header.source()),
-                  std::string(header.traceparent()),
                   header.deadline() != identity::never ? std::optional(header.deadline()) : std::nullopt,
                   std::string(payload),
-                  std::string(header.media_type())};
+                  std::string(header.media_type()),
+                  std::string(header.reason())};
   std::ranges::transform(header.parents(), message.parents.begin(),
                          [](const fb::Binding& parent) { return Id{parent.id()}; });
   auto bare = message.attachments.begin();

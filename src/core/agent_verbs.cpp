@@ -162,11 +162,13 @@ Answer list_holds(Desk& desk, const Order& order) {
 Answer lookup(Desk& desk, const Order& order) {
   const Id id = order.message("id");
   const auto message = desk.context.state.log.message(id);
-  if (!message || desk.context.state.access(order.link.agent, *message) == state::Access::none) {
-    throw Error(unknown_message(order.link.agent, id));
-  }
-  return {
+  const auto access = message ? desk.context.state.access(order.link.agent, *message) : state::Access::none;
+  if (access == state::Access::none) throw Error(unknown_message(order.link.agent, id));
+  Answer answer{
       {{"digest", identity::to_hex(message->digest())}, {"session", to_string(message->ruling().session)}}};
+  const auto traceparent = message->header().traceparent();
+  if (access == state::Access::full && !traceparent.empty()) answer.json["traceparent"] = traceparent;
+  return answer;
 }
 
 }  // namespace sealbus::core

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include "policy/permissions.hpp"
 
 namespace sealbus::core {
 namespace {
@@ -31,6 +32,13 @@ std::uint64_t next_counter_of(state::State& state, Id stream) {
 fb::Type default_type(const policy::Role* role) {
   const bool only_requests = role != nullptr && role->types == std::vector{Type::user_request};
   return only_requests ? fb::Type::user_request : fb::Type::agent_result;
+}
+
+std::vector<std::string> closed_topics(const policy::Role* role) {
+  if (role == nullptr || !role->declassify) return {};
+  auto topics = role->publish;
+  std::erase_if(topics, [&](const std::string& topic) { return !policy::declassifies(*role, topic); });
+  return topics;
 }
 
 fb::RefusedT refused(const std::string& agent, identity::KeyId key, const Denial& denial,
@@ -99,7 +107,10 @@ void Switchboard::greet(LinkId id, identity::KeyId key, std::string agent, const
   const auto next_counter = stream == Id::none ? 0 : next_counter_of(context_.state, stream);
   if (stream == Id::none) stream = context_.record(fb::StreamOpenedT{.agent = agent});
   wire::Builder builder;
-  context_.send(id, builder, fb::CreateWelcome(builder, raw(stream), default_type(context_.role_of(agent))));
+  const auto* role = context_.role_of(agent);
+  context_.send(
+      id, builder,
+      fb::CreateWelcome(builder, raw(stream), default_type(role), wire::pack(builder, closed_topics(role))));
   links_[id] = {id, key, std::move(agent), stream, next_counter, context_.now};
   link_of_stream_[stream] = id;
   watch_expiry(key);

@@ -48,6 +48,7 @@ enum class View : char {
   stores = 's',        // store, key
   sent = 'S',          // agent, tree
   topics = 't',        // tree
+  zones = 'Z',         // the zone's first id
 };
 
 inline void append_part(std::string& key, std::uint64_t number) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "state/apply.hpp"
+#include "state/zones.hpp"
 
 namespace sealbus::state {
 namespace {
@@ -41,6 +42,7 @@ Id State::record(Time now, const fb::EventUnion& event) {
   builder_.Clear();
   builder_.Finish(fb::CreateEntry(builder_, raw(now), event.type, event.Pack(builder_)));
   const Id id = log.append(wire::finished(builder_));
+  add_to_zone(views, id, now, event.type);
   apply_event(*this, id, now, event);
   return id;
 }
@@ -61,6 +63,7 @@ TreePtr State::publish(Time now, const Submission& submission, const Rule& rule)
   }
   auto tree = log.append_tree(pack_published(now, submission, rulings, ruling_of), submission.bodies);
   indexes.add_tree(*tree);
+  add_to_zone(views, *tree);
   return tree;
 }
 

@@ -16,6 +16,7 @@ Views::Views(Storage& storage)
       shares(storage, View::shares),
       queues(storage, View::queues),
       dead_letters(storage, View::dead_letters),
+      zones(storage, View::zones),
       calls(storage, View::calls),
       open_calls(storage, View::open_calls),
       holds(storage, View::holds),
@@ -25,6 +26,7 @@ Views::Views(Storage& storage)
 
 void Views::flush() {
   [](auto&... tables) { (tables.flush(), ...); }(alerts, open_alerts, trust);
+  zones.flush();
   [](auto&... tables) { (tables.flush(), ...); }(agents, keys, curve_keys, policy, sessions, members, stores,
                                                  shares, queues, dead_letters, calls, open_calls, holds,
                                                  idempotency, pins, declarations);

@@ -29,6 +29,7 @@ struct Views {
   Table<fb::SharesT> shares;
   Table<fb::QueueT> queues;
   Table<fb::DeadLetterT> dead_letters;
+  Table<fb::ZoneT> zones;
   Table<fb::CallT> calls;
   /// Commands that have no answer yet.
   Table<fb::PointerT> open_calls;

@@ -53,6 +53,7 @@ std::optional<Denial> check_sizes(const Header& header) {
   if (header.attachments().size() > limits::attachments) return too_many("attachments", limits::attachments);
   if (header.tag_count() > limits::declared_tags) return too_many("declared tags", limits::declared_tags);
   if (header.source().size() > limits::source_bytes) return too_many("bytes of source", limits::source_bytes);
+  if (header.reason().size() > limits::reason_bytes) return too_many("bytes of reason", limits::reason_bytes);
   if (header.idempotency_key().size() > limits::idempotency_key_bytes) {
     return too_many("bytes of idempotency key", limits::idempotency_key_bytes);
   }
@@ -69,6 +70,9 @@ std::optional<Denial> check_texts(const Header& header) {
   }
   if (!header.source().empty() && !is_line(header.source())) {
     return not_a("source", header.source(), "Give a URI in UTF-8, without control characters.");
+  }
+  if (!header.reason().empty() && !is_utf8(header.reason())) {
+    return not_a("reason", header.reason(), "Give it as UTF-8 text.");
   }
   if (!header.traceparent().empty() && !is_traceparent(header.traceparent())) {
     return not_a("traceparent", header.traceparent(), "Use W3C Trace Context version 00, in lower case.");
@@ -97,6 +101,8 @@ const char* contradiction(const Header& header) {
   if (!header.idempotency_key().empty() && type != Type::system_command) {
     return "Only a command can have an idempotency key.";
   }
+  // This also keeps its free text off declassified messages.
+  if (!header.reason().empty() && type != Type::system_command) return "Only a command can state a reason.";
   if (header.deadline() < identity::never) return "The deadline lies before 1970.";
   if (type == Type::system_command && header.deadline() == identity::never)
     return "A command needs a deadline.";
@@ -118,13 +124,14 @@ std::string_view write_header(Builder& builder, const Draft& draft) {
   const auto tags = pack(builder, draft.tags);
   const auto subject = wire::pack(builder, draft.subject);
   const auto source = wire::pack(builder, draft.source);
-  const auto traceparent = wire::pack(builder, draft.traceparent);
+  const auto traceparent = wire::pack(builder, std::string_view(draft.traceparent));
   const auto idempotency_key = wire::pack(builder, draft.idempotency_key);
+  const auto reason = wire::pack(builder, draft.reason);
   const auto media_type = wire::pack(builder, draft.media_type);
   builder.Finish(fb::CreateHeader(builder, static_cast<fb::Type>(draft.type), subject, parents, tags,
                                   raw(draft.session), draft.is_reply, draft.expects_reply, draft.failed,
                                   raw(draft.deadline), attachments, source, traceparent, idempotency_key,
-                                  media_type));
+                                  media_type, reason));
   return finished(builder);
 }
 

@@ -18,9 +18,10 @@ struct Draft {
   bool failed = false;
   Time deadline = identity::never;
   std::string_view source;
-  std::string_view traceparent;
+  std::string traceparent;
   std::string_view idempotency_key;
   std::string_view media_type;
+  std::string_view reason;
 };
 
 std::optional<Denial> check_media_type(std::string_view text);
@@ -49,6 +50,7 @@ class Header {
   [[nodiscard]] std::string_view traceparent() const { return view(table_->traceparent()); }
   [[nodiscard]] std::string_view idempotency_key() const { return view(table_->idempotency_key()); }
   [[nodiscard]] std::string_view media_type() const { return view(table_->media_type()); }
+  [[nodiscard]] std::string_view reason() const { return view(table_->reason()); }
 
   [[nodiscard]] std::size_t tag_count() const {
     return table_->tags() != nullptr ? table_->tags()->size() : 0;

@@ -155,6 +155,8 @@ void describe(JsonWriter& out, Records& records, const Logged& message) {
   out.text_if_any("source", message.source());
   out.text_if_any("session", ruling.session);
   out.text_if_any("repeats", ruling.joined);
+  out.text_if_any("stated_reason", header.reason());
+  out.text_if_any("traceparent", header.traceparent());
   describe_payload(out, records.state.log.bodies(*message.tree).payload(message.leaf), header.type());
   if (header.type() == Type::system_command) describe_fate(out, records, message.id());
   if (header.type() == Type::control) describe_session(out, records, message.id());
