@@ -1,6 +1,7 @@
 #include "transport/dialer.hpp"
 
 #include <fmt/format.h>
+#include <pthread.h>
 
 #include <mutex>
 
@@ -16,6 +17,12 @@ namespace {
 std::shared_ptr<zmq::context_t> shared_context() {
   static std::mutex mutex;
   static std::weak_ptr<zmq::context_t> current;
+  // A forked child has no I/O thread, so its own clients need a new context.
+  [[maybe_unused]] static const int on_fork = ::pthread_atfork([] { mutex.lock(); }, [] { mutex.unlock(); },
+                                                               [] {
+                                                                 current.reset();
+                                                                 mutex.unlock();
+                                                               });
   const std::scoped_lock lock(mutex);
   auto context = current.lock();
   if (!context) current = context = std::make_shared<zmq::context_t>(make_context());
