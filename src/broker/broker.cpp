@@ -38,7 +38,7 @@ class Broker::Engine {
  public:
   Engine(const BusDirectory& bus, Mode mode, const std::string& policy_text, const identity::KeyFile& key)
       : bus_(bus),
-        lock_(bus, mode == Mode::serving),
+        lock_(bus, mode != Mode::borrowed),
         database_(bus.data() / "db"),
         core_(state_, key, policy_text, wall_clock()),
         listener_(

@@ -10,6 +10,7 @@ namespace sealbus::broker {
 
 enum class Mode : std::uint8_t {
   serving,   ///< At the policy's `listen`, for everyone.
+  any_port,  ///< Serving, but on a free loopback port whatever the policy says.
   borrowed,  ///< On a free loopback port, for one operator's command while no broker serves.
 };
 

@@ -21,7 +21,7 @@ Exit serve(const Invocation& given) {
 
   const StopSignal stop;
   const auto bus = given.bus();
-  broker::Broker broker(bus);
+  broker::Broker broker(bus, given.has("--any-port") ? broker::Mode::any_port : broker::Mode::serving);
   const auto checked = policy::check_policy(bus.read_policy());
   if (checked.policy) admin::record_listen(bus, checked.policy->listen);
   // Among these is each role that only observes.
@@ -68,7 +68,8 @@ Exit status(const Invocation& given) {
 }  // namespace
 
 void declare_serve(Menu menu) {
-  menu.command("serve", "Run the broker until SIGINT or SIGTERM", serve);
+  menu.command("serve", "Run the broker until SIGINT or SIGTERM", serve)
+      .flag("--any-port", "Listen on a free loopback port instead of the policy's `listen`, as tests do");
   menu.command("status", "Show what the running broker is doing", status);
 }
 
