@@ -19,6 +19,11 @@ include(cmake/layers.cmake)
 add_subdirectory(schemas)
 add_subdirectory(src)
 
+option(SEALBUS_PYTHON "Build the Python module" OFF)
+if(SEALBUS_PYTHON)
+  add_subdirectory(src/python)
+endif()
+
 if(PROJECT_IS_TOP_LEVEL)
   enable_testing()
   add_subdirectory(examples)

@@ -32,6 +32,11 @@ sealbus_suite(audit test_support)
 sealbus_suite(cli test_support)
 sealbus_suite(scenarios test_support sealbus_demo)
 
+if(SEALBUS_PYTHON)
+  add_test(NAME python COMMAND ${PROJECT_SOURCE_DIR}/tools/python-env pytest -q WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(python PROPERTIES TIMEOUT 900)
+endif()
+
 foreach(suite bus audit cli scenarios)
   add_dependencies(test_${suite} sealbus)
 endforeach()
