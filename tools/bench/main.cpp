@@ -32,6 +32,8 @@ const std::vector<Suite> suites = {
     {{"latency"}, latency},
     {{"tool-call"}, tool_call},
     {{"cli-pipe"}, cli_pipe},
+    {{"python-256"}, python_256},
+    {{"python-call"}, python_call},
     {{"decision-10", "decision-1000"}, decisions},
     {{"backlog", "trace", "footprint"}, big_store},
 };

@@ -26,6 +26,7 @@ std::vector<Target> targets() {
       {"latency", "p50", at_most, 1, {"signed Redis", {"redis-signed"}, "p50"}},
       {"latency", "p99", under, 2, own("p50", "p50")},
       {"tool-call", "p50", under, 2.5, own("latency's p50", "p50", "latency")},
+      {"python-256", "", at_least, 0.5, own("stream-256", "", "stream-256")},
       {"backlog", "", at_least, 1, own("stream-256", "", "stream-256")},
       {"trace", "up", under, 1, fixed(10, "ms")},
       {"trace", "down", under, 1, fixed(200, "ms")},

@@ -17,6 +17,8 @@ void latency(const Settings& settings, Results& results);
 // These measure Sealbus alone.
 void tool_call(const Settings& settings, Results& results);
 void cli_pipe(const Settings& settings, Results& results);
+void python_256(const Settings& settings, Results& results);
+void python_call(const Settings& settings, Results& results);
 void decisions(const Settings& settings, Results& results);
 /// Backlog, trace and footprint.
 void big_store(const Settings& settings, Results& results);
