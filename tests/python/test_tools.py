@@ -96,6 +96,16 @@ def test_redirects(assistant, worker):
         assert assistant.call("browse", {"url": "https://example.com/"}).json() == [True, False]
 
 
+def test_a_reason_and_a_trace_reach_the_executor(assistant, worker):
+    trace = f"00-{'a' * 32}-{'b' * 16}-01"
+
+    def echo(text, command: sealbus.Command):
+        return [command.reason, command.traceparent]
+
+    with worker.serving(echo):
+        assert assistant.call("echo", {"text": ""}, reason="why", traceparent=trace).json() == ["why", trace]
+
+
 def test_approvals(broker, assistant, worker):
     reviewer = broker.client("reviewer")
 

@@ -47,6 +47,9 @@ void set_option(SendOptions& options, std::string_view name, py::handle value) {
   if (name == "source") return set(options.source, text);
   if (name == "traceparent") return set(options.traceparent, text);
   if (name == "idempotency_key") return set(options.idempotency_key, text);
+  if (name == "reason") return set(options.reason, text);
+  if (name == "continues_trace")
+    return set(options.continues_trace, [](py::handle given) { return given.cast<bool>(); });
   if (name == "type") return set(options.type, [&](py::handle given) { return type_of(text(given)); });
   if (name == "session")
     return set(options.session, [](py::handle given) { return Id{given.cast<std::uint64_t>()}; });

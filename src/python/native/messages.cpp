@@ -58,6 +58,7 @@ void bind_refs(py::module_& module) {
   py::class_<Ref>(module, "Ref")
       .def_property_readonly("id", field(&Ref::id, to_number))
       .def_property_readonly("session", field(&Ref::session, to_number))
+      .def_property_readonly("traceparent", field(&Ref::traceparent, to_text))
       .def_property_readonly("digest",
                              [](const Ref& self) {
                                return py::bytes(reinterpret_cast<const char*>(self.digest.data()),
@@ -95,7 +96,7 @@ void bind_message(py::module_& module) {
       .def_property_readonly("parents", [](const Message& self) { return to_tuple(self.parents, to_number); })
       .def_property_readonly("attachments", field(&Message::attachments, to_copies<Message>))
       .def_property_readonly("source", field(&Message::source, to_text))
-      .def_property_readonly("traceparent", field(&Message::traceparent, to_text))
+      .def_property_readonly("reason", field(&Message::reason, to_text))
       .def_property_readonly(
           "deadline",
           [](const Message& self) { return self.deadline ? to_datetime(*self.deadline) : py::none(); })

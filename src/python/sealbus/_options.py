@@ -27,6 +27,10 @@ class SendOptions(TypedDict, total=False):
     """By default the parents' session."""
     type: Literal["agent_result", "user_request"]
     traceparent: str
+    """By default the trace of the first parent that has one, unless `continues_trace` is false."""
+    continues_trace: bool
+    reason: str
+    """For calls: why the model says that it calls, for approvers and the audit trail."""
     idempotency_key: str
     """For calls: a repeat under the same key gets the first result."""
     timeout: float
