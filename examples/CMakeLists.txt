@@ -1,4 +1,4 @@
-foreach(example publisher subscriber executor)
+foreach(example publisher subscriber executor screener)
   add_executable(example_${example} ${example}.cpp)
   target_link_libraries(example_${example} PRIVATE sealbus::sealbus)
   set_target_properties(example_${example} PROPERTIES OUTPUT_NAME ${example})

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <stop_token>
 #include <string>
@@ -19,6 +20,10 @@ namespace client {
 class Connection;
 struct Flight;
 }  // namespace client
+
+/// Returns the tags to add to a message, from the role's `screen.tags`. If it throws, the message comes
+/// again.
+using ScreenHandler = std::function<std::vector<std::string>(const Message&)>;
 
 /// The receipt of a pipelined publish, once it comes.
 class PendingReceipt {
@@ -80,6 +85,10 @@ class Client {
   void execute(std::string_view tool, const OutcomeHandler& handler, const std::stop_token& stop = {});
   /// For an executor: may this command follow a redirect to `url`? The broker records its answer.
   bool may_follow(const Command& command, std::string_view url);
+
+  /// Sees the messages on one of the role's `screen.topics` before anyone else, on this thread, until `stop`.
+  /// More threads or processes share the work.
+  void screen(std::string_view pattern, const ScreenHandler& handler, const std::stop_token& stop = {});
 
   Id open_session(const SessionOptions& options = {});
   void close_session(Id session);

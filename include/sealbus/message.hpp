@@ -46,6 +46,7 @@ struct Receipt : Ref {
   Type type = Type::agent_result;
   std::vector<std::string> taint;    ///< Sorted: every tag that a reader gets.
   std::vector<std::string> carried;  ///< Those that come from references, which the sender has not read.
+  bool quarantined = false;          ///< The sender is quarantined, so the message waits for its release.
 };
 
 /// A message whose sender's signature this SDK has verified, or a bare reference to one.

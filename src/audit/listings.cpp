@@ -6,6 +6,7 @@
 
 #include "audit/alerts.hpp"
 #include "base/names.hpp"
+#include "state/containment.hpp"
 #include "state/provenance.hpp"
 
 namespace sealbus::audit {
@@ -52,6 +53,14 @@ json memory_of(const policy::Role* role) {
   return role != nullptr ? json(names.at(static_cast<std::size_t>(role->memory))) : json();
 }
 
+json describe(const fb::QuarantineT* quarantine) {
+  if (quarantine == nullptr) return {};
+  return {{"id", to_string(Id{quarantine->since})},
+          {"since", format_time(time_at(quarantine->time))},
+          {"reason", quarantine->reason},
+          {"automatic", quarantine->automatic}};
+}
+
 /// A listing that stops growing at a bound, and then says how many rows it left out.
 class Rows {
  public:
@@ -87,6 +96,7 @@ std::string list_agents(Archive& archive, const Request& /*request*/) {
     for (const auto& mark : agent.exposure) exposure.add(mark->tag);
     agents.push_back({{"name", state::name_at(key, 1)},
                       {"role", agent.role},
+                      {"quarantined", state::is_quarantined(archive.state, state::name_at(key, 1))},
                       {"exposure", exposure.names()},
                       {"valid_keys", std::ranges::count_if(agent.keys, is_valid)}});
   });
@@ -108,6 +118,7 @@ std::string show_agent(Archive& archive, const Request& request) {
                {"role", agent.role.empty() ? json() : json(agent.role)},
                {"memory", memory_of(archive.policy.role(agent.role))},
                {"trust", explain_trust(archive, name)},
+               {"quarantine", describe(state::quarantine_of(archive.state, name))},
                {"exposure", std::move(exposure)},
                {"keys", std::move(keys)}});
 }

@@ -77,6 +77,9 @@
   X(denied, out_of_scope)         \
   X(denied, budget_spent)         \
   X(denied, trust_too_low)        \
+  X(denied, quarantined)          \
+  X(denied, not_screened)         \
+  X(denied, not_screener)         \
   X(denied, not_approver)         \
   X(denied, self_approval)        \
   X(denied, not_held)             \

@@ -63,6 +63,9 @@ inline constexpr std::size_t unread_frames = 64;
 inline constexpr std::size_t free_disk_bytes = 256 * mib;
 inline constexpr std::size_t order_bytes_on_full_disk = 16 * kib;
 inline constexpr std::size_t recorded_refusals_per_minute = 100;
+inline constexpr std::size_t quarantine_reason_bytes = kib;
+/// The messages that one control message of a screener may pass.
+inline constexpr std::size_t verdicts = 1000;
 
 // MCP
 /// Escaping can double a payload, and servers often send a result both as text and as structured content.

@@ -70,4 +70,14 @@ bool covers(std::string_view pattern, std::string_view narrower) {
   return pattern.empty() && narrower.empty();
 }
 
+bool overlap(std::string_view left, std::string_view right) {
+  while (!left.empty() && !right.empty()) {
+    const auto first = take_word(left);
+    const auto second = take_word(right);
+    if (first == ">" || second == ">") return true;
+    if (first != second && first != "*" && second != "*") return false;
+  }
+  return left.empty() && right.empty();
+}
+
 }  // namespace sealbus

@@ -26,6 +26,8 @@ bool is_pattern(std::string_view text);
 
 /// Whether `pattern` matches every topic that `narrower`, a topic or a pattern, matches.
 bool covers(std::string_view pattern, std::string_view narrower);
+/// Whether some topic matches both patterns.
+bool overlap(std::string_view left, std::string_view right);
 
 /// Removes the first dot-separated word from `rest` and returns it.
 std::string_view take_word(std::string_view& rest);

@@ -10,6 +10,8 @@ namespace sealbus {
 
 /// Comes with any source URI, and with the result of a tool that states no `taints`.
 inline constexpr std::string_view external_tag = "external";
+/// On a message that no screener could finish with.
+inline constexpr std::string_view unscreened_tag = "unscreened";
 
 /// A sorted set of taint tags. Sets are tiny, so a vector beats anything cleverer.
 class Tags {

@@ -10,6 +10,7 @@
   X(serve)                           \
   X(identities)                      \
   X(alerts)                          \
+  X(quarantine)                      \
   X(policy)                          \
   X(replay)                          \
   X(tools)                           \
@@ -20,6 +21,7 @@
   X(send)                         \
   X(sub)                          \
   X(exec)                         \
+  X(screen)                       \
   X(session)                      \
   X(approvals)
 // clang-format on

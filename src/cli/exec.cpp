@@ -1,16 +1,12 @@
 #include <spdlog/spdlog.h>
 
-#include <future>
-
 #include "base/text.hpp"
 #include "cli/commands.hpp"
+#include "cli/jobs.hpp"
 #include "cli/program.hpp"
-#include "cli/stop_signal.hpp"
 
 namespace sealbus::cli {
 namespace {
-
-constexpr std::uint64_t most_jobs = 256;
 
 std::string result_of(const Program& program, const Command& command) {
   command.check_paths();
@@ -40,36 +36,13 @@ std::string logged_result_of(const Program& program, const Command& command) {
 
 Exit execute(const Invocation& given) {
   const auto tool = given.text("TOOL");
-  const auto job_count = given.number("--jobs", 1, most_jobs);
+  const auto count = job_count(given);
   const Program program(given.texts("PROGRAM"));
   const ToolHandler handler = [&](const Command& command) { return logged_result_of(program, command); };
   StopSignal stop;
   auto client = given.agent();
-
-  // Stopped from the start, this only learns whether the role may serve the tool. From then on a caller loses
-  // nothing by being early: its command waits in the broker.
-  const std::stop_source stopped;
-  stopped.request_stop();
-  client.serve(tool, handler, stopped.get_token());
-  spdlog::info("Serving {} with {}", printable(tool), printable(program.name()));
-
-  std::vector<std::future<void>> jobs;
-  jobs.reserve(job_count);
-  const auto stopping_all_on_error = [&stop](const auto& work) {
-    try {
-      work();
-    } catch (...) {
-      stop.request();
-      throw;
-    }
-  };
-  const auto serve = [&] { stopping_all_on_error([&] { client.serve(tool, handler, stop.token()); }); };
-  stopping_all_on_error([&] {
-    while (jobs.size() < job_count) jobs.push_back(std::async(std::launch::async, serve));
-    for (auto& job : jobs) job.wait();
-  });
-  for (auto& job : jobs) job.get();
-  spdlog::info("Stopped");
+  run_jobs([&](const std::stop_token& token) { client.serve(tool, handler, token); }, count, stop,
+           fmt::format("Serving {} with {}", printable(tool), printable(program.name())));
   return Exit::done;
 }
 

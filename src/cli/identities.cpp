@@ -51,7 +51,8 @@ Exit add_agent(const Invocation& given) {
 }
 
 Exit list_agents(const Invocation& given) {
-  print_listing(given.admin().ask("agent.list").at("agents"), {"name", "role", "valid_keys", "exposure"},
+  print_listing(given.admin().ask("agent.list").at("agents"),
+                {"name", "role", "valid_keys", "quarantined", "exposure"},
                 "There are no agents. Add one with `sealbus agent add NAME --role ROLE`.");
   return Exit::done;
 }
@@ -66,6 +67,12 @@ Exit show_agent(const Invocation& given) {
   std::vector<Row> rows{{"name", text("name")},
                         {"role", text("role").is_null() ? "(removed)" : text("role")}};
   if (text("memory").is_string()) rows.push_back({"memory", text("memory")});
+  if (const auto quarantine = text("quarantine"); quarantine.is_object()) {
+    rows.push_back(
+        {"quarantined", fmt::format("{}, {}", quarantine.at("since").get<std::string>(),
+                                    quarantine.at("automatic") ? "automatically" : "by the operator")});
+    if (!is_blank(quarantine.at("reason"))) rows.push_back({"reason", quarantine.at("reason")});
+  }
   print_table(rows);
   print({});
   print_trust(agent.at("trust"));

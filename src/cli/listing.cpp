@@ -10,6 +10,7 @@ namespace {
 std::string cell(const nlohmann::json& value) {
   if (value.is_array()) return listed(value, "-");
   if (is_blank(value)) return "-";
+  if (value.is_boolean()) return value ? "yes" : "no";
   return value.is_string() ? value.get<std::string>() : value.dump();
 }
 

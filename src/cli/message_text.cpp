@@ -102,7 +102,8 @@ void append_value(std::string& out, const Message& message) {
 
 void print_receipt(const Receipt& receipt, const Sent& sent) {
   if (!wants_json()) {
-    return print(fmt::format("sent {} [{}]", raw(receipt.id), listed(receipt.taint, "")));
+    return print(fmt::format("sent {} [{}]{}", raw(receipt.id), listed(receipt.taint, ""),
+                             receipt.quarantined ? ", held: this agent is quarantined" : ""));
   }
   Object object(output_buffer(), receipt.id);
   object.add("sender", sent.sender);
@@ -113,6 +114,7 @@ void print_receipt(const Receipt& receipt, const Sent& sent) {
   object.add_or_null("source", sent.options.source);
   if (receipt.session != Id::none) object.add("session", receipt.session);
   if (!receipt.carried.empty()) object.add("carried", receipt.carried);
+  if (receipt.quarantined) object.add_literal("quarantined", "true");
   object.close();
   print({});
 }

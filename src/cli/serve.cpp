@@ -36,6 +36,18 @@ Exit serve(const Invocation& given) {
   return Exit::done;
 }
 
+void print_screens(const nlohmann::json& screens) {
+  if (screens.empty()) return;
+  std::vector<Row> rows{{"SCREEN", "ROLE", "SCREENERS", "WAITING"}};
+  for (const auto& screen : screens) {
+    rows.push_back({screen.at("pattern"), screen.at("role"),
+                    screen.at("screeners") == 0 ? "NONE RUNNING" : screen.at("screeners").dump(),
+                    screen.at("waiting").dump() + (screen.at("more") ? " or more" : "")});
+  }
+  print({});
+  print_table(rows);
+}
+
 Exit status(const Invocation& given) {
   auto admin = given.live_admin();
   auto answer = admin.ask("status");
@@ -55,7 +67,9 @@ Exit status(const Invocation& given) {
                {"subscriptions", answer.at("subscriptions").dump()},
                {"executors", listed(executors)},
                {"commands queued", answer.at("queued").dump()},
-               {"commands held", answer.at("held").dump()}});
+               {"commands held", answer.at("held").dump()},
+               {"quarantined", listed(answer.at("quarantined"))}});
+  print_screens(answer.at("screens"));
   if (const std::vector<std::string> roles = answer.at("observing"); !roles.empty()) {
     print(
         fmt::format("\nWARNING: argument and taint rules are NOT ENFORCED for roles set to observe: {}.\n"

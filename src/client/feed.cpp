@@ -53,7 +53,7 @@ Feed::Feed(std::shared_ptr<Connection> connection, Kind kind, std::string_view s
       subject_(subject),
       options_(std::move(options)),
       resume_from_(options_.from.value_or(Id::none)) {
-  if (kind_ == Kind::topics && !is_pattern(subject_)) {
+  if (kind_ != Kind::commands && !is_pattern(subject_)) {
     throw Error(code::invalid_input(fmt::format("\"{}\" is not a valid pattern.", printable(subject_)),
                                     std::string(topic_rule)));
   }
@@ -152,7 +152,7 @@ void Feed::check_belongs(const Verified& verified) const {
   std::string_view last_topic;
   const auto belongs = [&](const Entry& entry) {
     if (entry.reference != nullptr)
-      return kind_ == Kind::topics && entry.reference->type() != fb::Type::system_command;
+      return kind_ != Kind::commands && entry.reference->type() != fb::Type::system_command;
     const wire::Header header(entry.header);
     const auto subject = header.subject();
     if (kind_ == Kind::commands) return header.type() == Type::system_command && subject == subject_;
@@ -168,7 +168,7 @@ void Feed::replenish(Instant now) {
   const auto read_bytes = received_.bytes - std::min(received_.bytes, buffered_.bytes);
   if (expected > window_ / 2 && granted_.bytes >= read_bytes + limits::credit_bytes / 2) return;
 
-  if (kind_ == Kind::topics) {
+  if (kind_ != Kind::commands) {
     // Time spent waiting is not the reader's: counting it would let a long round trip starve a quick one.
     const auto working = std::max(now - last_grant_ - std::exchange(waited_, {}), Clock::duration::zero());
     const auto pace = (taken_ - taken_at_last_grant_) * (lookahead / 1us) / (working / 1us + 1);
@@ -190,7 +190,7 @@ void Feed::settle(Id message, bool succeeded) {
   finish(message, succeeded);
   const auto now = Clock::now();
   // An executor's next request for a command carries this along.
-  if (!succeeded || (kind_ == Kind::topics && now - last_flow_ >= ack_delay)) send_flow(now);
+  if (!succeeded || (kind_ != Kind::commands && now - last_flow_ >= ack_delay)) send_flow(now);
 }
 
 void Feed::finish(Id message, bool succeeded) {
@@ -264,9 +264,10 @@ void Feed::subscribe() {
   wire::Builder builder;
   const auto subject = builder.CreateString(subject_);
   connection_->send(
-      builder, fb::CreateSubscribe(builder, number_, kind_ == Kind::topics ? subject : 0,
+      builder, fb::CreateSubscribe(builder, number_, kind_ != Kind::commands ? subject : 0,
                                    kind_ == Kind::commands ? subject : 0, wire::pack(builder, options_.group),
-                                   raw(resume_from_), pack(builder, held), pack(builder, unconfirmed_)));
+                                   raw(resume_from_), pack(builder, held), pack(builder, unconfirmed_),
+                                   kind_ == Kind::screening));
   if (is_closed_) {
     send_flow(Clock::now(), true);
   } else if (readers_ > 0) {
@@ -318,7 +319,8 @@ void Feed::fail_overdue(Instant now) {
 
   // A stalled reader gives its group back what it has not begun, and its credit.
   const bool is_stalled = readers_ == 0 && now >= buffer_due_ && (is_overdue || buffered_.messages > 0);
-  if (!is_stalled || options_.group.empty() || is_resuming_) return;
+  const bool is_shared = kind_ == Kind::screening || !options_.group.empty();
+  if (!is_stalled || !is_shared || is_resuming_) return;
   frames_.clear();
   opened_ = {};
   next_opened_ = 0;
@@ -328,7 +330,7 @@ void Feed::fail_overdue(Instant now) {
 }
 
 Instant Feed::run_timers(Instant now) {
-  if (kind_ == Kind::topics && now >= next_overdue_check_) {
+  if (kind_ != Kind::commands && now >= next_overdue_check_) {
     next_overdue_check_ = now + overdue_check_interval;
     fail_overdue(now);
   }

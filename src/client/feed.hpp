@@ -9,13 +9,13 @@
 
 namespace sealbus::client {
 
-/// The client's side of a subscription, or of serving a tool.
+/// The client's side of a subscription, of screening, or of serving a tool.
 ///
 /// It asks for about as many messages as its reader can handle in a tenth of a second. A slow reader thus
 /// holds one at a time, leaves the rest to its group, and is not tainted by what it has yet to ask for.
 class Feed {
  public:
-  enum class Kind : std::uint8_t { topics, commands };
+  enum class Kind : std::uint8_t { topics, screening, commands };
 
   /// Returns once the broker has accepted it.
   Feed(std::shared_ptr<Connection> connection, Kind kind, std::string_view subject, SubscribeOptions options);

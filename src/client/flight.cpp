@@ -28,7 +28,8 @@ Receipt Flight::receipt(std::size_t index) const {
   return {{id(index), batch.digests()[index], header.session(), std::string(header.traceparent())},
           header.type(),
           wire::unpack(stamp(index).taint()),
-          wire::unpack(stamp(index).carried())};
+          wire::unpack(stamp(index).carried()),
+          table_of(receipts).quarantined()};
 }
 
 }  // namespace sealbus::client

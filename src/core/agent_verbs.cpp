@@ -5,6 +5,7 @@
 #include "core/control.hpp"
 #include "core/judge.hpp"
 #include "core/notices.hpp"
+#include "core/quarantine.hpp"
 #include "policy/load.hpp"
 #include "policy/permissions.hpp"
 #include "state/provenance.hpp"
@@ -26,7 +27,7 @@ Id command_to_decide(Desk& desk, const Order& order) {
   if (call->caller == order.link.agent) {
     throw Error(code::self_approval("An agent cannot decide on its own command.", "Ask another approver."));
   }
-  const auto& role = role_of(desk, order);
+  const auto& role = acting_role(desk, order);
   require(policy::check_approve(role, call->tool));
   if (context.state.access(order.link.agent, context.state.log.at(command)) != state::Access::full) {
     throw Error(
@@ -60,7 +61,7 @@ nlohmann::json describe_hold(Context& context, const state::Logged& command, con
 
 Effect open_session(Desk& desk, const Order& order) {
   auto& context = desk.context;
-  const auto& role = role_of(desk, order);
+  const auto& role = acting_role(desk, order);
   if (!role.opens_sessions) {
     throw Error(code::session_not_granted(
         fmt::format("Role {} may not open sessions.", role.name),
@@ -130,13 +131,14 @@ Effect redirect(Desk& desk, const Order& order) {
         code::not_executor(fmt::format("{} is not running a command {}.", order.link.agent, raw(command)),
                            "Ask about a redirect while the command is in hand."));
   }
+  require(check_not_quarantined(desk.context.state, order.link.agent));
   require(check_redirect(desk.context, desk.context.state.log.at(command), order.text("url")));
   return [] {};
 }
 
 Answer list_holds(Desk& desk, const Order& order) {
   auto& context = desk.context;
-  const auto& role = role_of(desk, order);
+  const auto& role = acting_role(desk, order);
   if (role.approves.empty()) {
     throw Error(code::not_approver(fmt::format("Role {} approves nothing.", role.name),
                                    "Use the key of an agent whose role has `approves`.",

@@ -1,11 +1,26 @@
 #include "core/answers.hpp"
 
 #include "core/cargo.hpp"
+#include "core/quarantine.hpp"
 
 namespace sealbus::core {
 namespace {
 constexpr std::size_t bytes_per_pump = 8 * limits::mib;
+
+std::optional<Denial> check_stands(state::State& state, const state::Logged& answer, Id call) {
+  if (state.is_revoked(answer.tree->seal().key)) {
+    return code::key_revoked("The key that signed the answer has been revoked.",
+                             "Ask an operator whether it is safe to repeat the call.");
+  }
+  if (!state::is_discarded(state, *answer.tree, call)) return std::nullopt;
+  if (answer.header().type() == Type::tool_result) {
+    return code::outcome_unknown("The executor was quarantined, and its result was discarded.",
+                                 "Check the tool's effects before you call again.");
+  }
+  return code::quarantined("The responder was quarantined, and its reply was discarded.", "Ask again.");
 }
+
+}  // namespace
 
 void Answers::await(Link& link, Id call) {
   const auto* row = context_.state.views.calls.find(call);
@@ -34,28 +49,36 @@ void Answers::deliver(Id call) {
   }
 }
 
+void Answers::review() {
+  for (const auto& [waiter, link] : waiters_) {
+    if (answer_to(waiter.first) != Id::none) due_.emplace(waiter.second, waiter.first);
+  }
+}
+
 bool Answers::pump() {
   for (std::size_t bytes = 0; !due_.empty() && bytes < bytes_per_pump;) {
     const auto next = due_.upper_bound({last_served_, Id{UINT64_MAX}});
     const auto [id, call] = next != due_.end() ? *next : *due_.begin();
     last_served_ = id;
+    const auto answer = context_.state.log.message(answer_to(call)).value();
+    if (awaited_agent(context_.state, *answer.tree, answer.leaf)) {
+      due_.erase({id, call});
+      continue;
+    }
     Link& link = *waiters_.at({call, id});
     cancel(link, call);
-    bytes += hand(link, call, context_.state.log.message(answer_to(call)).value());
+    bytes += hand(link, call, answer);
   }
   return !due_.empty();
 }
 
 std::size_t Answers::hand(Link& link, Id call, const state::Logged& answer) {
   const auto* role = context_.role_of(link.agent);
-  if (role == nullptr || context_.state.is_revoked(answer.tree->seal().key)) {
-    const auto denial = role == nullptr
-                            ? lacks_role(link.agent)
-                            : code::key_revoked("The key that signed the answer has been revoked.",
-                                                "Ask an operator whether it is safe to repeat the call.");
+  if (const auto denial =
+          role == nullptr ? lacks_role(link.agent) : check_stands(context_.state, answer, call)) {
     wire::Builder builder;
     return context_.send(link.id, builder,
-                         fb::CreateReply(builder, raw(call), 0, wire::pack(builder, denial)));
+                         fb::CreateReply(builder, raw(call), 0, wire::pack(builder, *denial)));
   }
   Cargo cargo(context_, role->withhold);
   cargo.add(answer);

@@ -18,6 +18,8 @@ class Answers {
   void forget(Link& link);
   /// The call may have got its answer.
   void deliver(Id call);
+  /// A quarantine may have ended that held answers back.
+  void review();
   /// Hands over the answers that are due, the links taking turns, up to a budget of bytes. A link that asked
   /// for one many times gets it once. True if there is more to do at once.
   bool pump();

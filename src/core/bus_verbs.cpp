@@ -14,6 +14,7 @@ Effect reload_policy(Desk& desk, const Order& order) {
     desk.context.record(fb::PolicyLoadedT{.text = text});
     desk.context.policy = loaded;
     desk.switchboard.review();
+    desk.topics.follow_policy();
   };
 }
 
@@ -67,16 +68,18 @@ Answer status(Desk& desk, const Order& order) {
     if (feed.link != nullptr) ++(feed.tool.empty() ? subscriptions : executors[feed.tool]);
   }
   const auto held = desk.dispatcher.held().size();
-  return {{{"bus", identity::to_hex(context.broker.bus.id)},
-           {"last_id", to_string(order.id)},
-           {"policy", std::to_string(context.state.views.policy.find()->id)},
-           {"agents", agents},
-           {"connections", desk.switchboard.links().size() - 1},
-           {"subscriptions", subscriptions},
-           {"executors", executors},
-           {"held", held},
-           {"queued", desk.dispatcher.waiting() - held},
-           {"observing", observing}}};
+  auto answer = containment_status(desk);
+  answer.update({{"bus", identity::to_hex(context.broker.bus.id)},
+                 {"last_id", to_string(order.id)},
+                 {"policy", std::to_string(context.state.views.policy.find()->id)},
+                 {"agents", agents},
+                 {"connections", desk.switchboard.links().size() - 1},
+                 {"subscriptions", subscriptions},
+                 {"executors", executors},
+                 {"held", held},
+                 {"queued", desk.dispatcher.waiting() - held},
+                 {"observing", observing}});
+  return {std::move(answer)};
 }
 
 }  // namespace sealbus::core

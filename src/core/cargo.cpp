@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "state/containment.hpp"
 #include "wire/runs.hpp"
 
 namespace sealbus::core {
@@ -58,7 +59,9 @@ void Cargo::add(const state::TreePtr& tree, wire::Leaf leaf) {
     const Id id{binding.id()};
     if (!attached_.insert(id).second) continue;
     const auto attached = context_.state.log.tree(id);
-    add_to(attachments_, attached, state::leaf_of(id), context_.state.is_revoked(attached->seal().key));
+    add_to(attachments_, attached, state::leaf_of(id),
+           context_.state.is_revoked(attached->seal().key) ||
+               state::is_discarded(context_.state, *attached, tree->id()));
   }
 }
 

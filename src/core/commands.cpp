@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/pins.hpp"
+#include "core/quarantine.hpp"
 #include "core/watch/trust.hpp"
 #include "policy/permissions.hpp"
 #include "state/calls.hpp"
@@ -139,6 +140,8 @@ fb::DispatchedT terms_from(const policy::Tool& tool, Id command, policy::Decisio
 
 std::optional<Denial> rule_on_command(Court& court, const policy::Role& role, const state::Envelope& command,
                                       state::Ruling& ruling) {
+  if (auto denial = check_not_quarantined(court.state, command.sender)) return denial;
+  if (auto denial = check_attachments_free(court.state, command.header, command.id)) return denial;
   if (auto denial = policy::check_grant(*court.policy, role, command.header.subject())) return denial;
   if (role.requires_session && ruling.session == Id::none) {
     return code::session_required(fmt::format("Role {} may call tools only within a session.", role.name),
@@ -177,12 +180,24 @@ std::optional<Denial> rule_on_command(Court& court, const policy::Role& role, co
   return std::nullopt;
 }
 
+std::optional<Denial> check_quarantines(Court& court, const state::Logged& command) {
+  const auto& call = *court.state.views.calls.find(command.id());
+  if (auto denial = check_not_quarantined(court.state, call.caller)) return denial;
+  if (call.approval && state::is_quarantined(court.state, call.approval->approver)) {
+    return code::quarantined(
+        fmt::format("The command's approver, {}, is quarantined.", call.approval->approver),
+        "Call again, to ask another approver.");
+  }
+  return check_attachments_free(court.state, command.header(), command.id());
+}
+
 Result<Release> release(Court& court, const state::Logged& command) {
   const auto& call = *court.state.views.calls.find(command.id());
   const auto* role = court.role_of(call.caller);
   if (role == nullptr) return lacks_role(call.caller);
   if (auto denial = check_keys(court, command, call)) return *denial;
   if (auto denial = check_pin(court, call.tool)) return *denial;
+  if (auto denial = check_quarantines(court, command)) return *denial;
   if (auto denial = court.sessions.check_open(Id{call.session}, court.now)) return *denial;
 
   auto decision = policy::decide(*court.policy, Evidence(court, command).call(*role));
@@ -210,6 +225,7 @@ fb::DispatchedT terms_of(Court& court, const state::Logged& command) {
 std::optional<Denial> check_redirect(Court& court, const state::Logged& command, std::string_view url) {
   const auto* role = court.role_of(command.sender());
   if (role == nullptr) return lacks_role(command.sender());
+  if (auto denial = check_not_quarantined(court.state, command.sender())) return denial;
   if (auto denial = court.sessions.check_open(command.ruling().session, court.now)) return denial;
   return policy::check_redirect(*court.policy, Evidence(court, command).call(*role), url);
 }

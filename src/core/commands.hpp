@@ -16,6 +16,9 @@ struct Release {
   std::vector<PathGrant> paths;
 };
 
+/// A waiting command ends if its caller, its approver or the sender of an attachment is quarantined.
+std::optional<Denial> check_quarantines(Court& court, const state::Logged& command);
+
 /// Checks a waiting command again, under today's policy, keys and sessions.
 Result<Release> release(Court& court, const state::Logged& command);
 

@@ -57,6 +57,10 @@ struct Context : Court {
   std::vector<Outgoing> outbox;
   /// Published, and not yet shown to subscriptions and executors.
   std::vector<state::TreePtr> unrouted;
+  /// An agent has been quarantined or released, and the rest of the core has yet to follow.
+  bool quarantines_changed = false;
+  /// Messages that queues have set aside may be free to go.
+  bool sidings_may_move = false;
 };
 
 }  // namespace sealbus::core

@@ -59,6 +59,9 @@ void require(std::optional<Denial> denial);
 const policy::Role& role_of(Desk& desk, const Order& order);
 
 // identity_verbs.cpp
+std::string agent_name(const Order& order);
+/// A removed agent still has keys to revoke, exposure to clear and messages to hold.
+const fb::AgentT& known_agent(Context& context, const std::string& name, bool even_if_removed);
 Effect add_agent(Desk& desk, const Order& order);
 Effect remove_agent(Desk& desk, const Order& order);
 Effect clear_agent(Desk& desk, const Order& order);
@@ -74,6 +77,15 @@ Effect reload_policy(Desk& desk, const Order& order);
 Effect retry_dead_letter(Desk& desk, const Order& order);
 Effect clear_store(Desk& desk, const Order& order);
 Answer status(Desk& desk, const Order& order);
+
+// containment_verbs.cpp
+/// Like `role_of`, for what a quarantined agent may not do.
+const policy::Role& acting_role(Desk& desk, const Order& order);
+Effect quarantine_agent(Desk& desk, const Order& order);
+Effect release_agent(Desk& desk, const Order& order);
+Effect give_verdicts(Desk& desk, const Order& order);
+/// Its part of the answer to `status`.
+nlohmann::json containment_status(Desk& desk);
 
 // agent_verbs.cpp
 Effect open_session(Desk& desk, const Order& order);

@@ -98,7 +98,8 @@ void Core::disconnect(LinkId link, Time now) {
 
 void Core::route() {
   // Routing a tree can issue notices, which are trees too.
-  while (!context_.unrouted.empty()) {
+  while (!context_.unrouted.empty() || context_.quarantines_changed) {
+    if (std::exchange(context_.quarantines_changed, false)) follow_quarantines();
     for (const auto& tree : std::exchange(context_.unrouted, {})) {
       topics_.route(*tree);
       dispatcher_.route(tree);
@@ -106,9 +107,18 @@ void Core::route() {
   }
 }
 
+void Core::follow_quarantines() {
+  switchboard_.review();
+  dispatcher_.stop_quarantined();
+  answers_.review();
+  topics_.review();
+  context_.sidings_may_move = true;
+}
+
 bool Core::advance(Time now) {
   context_.now = now;
   switchboard_.tick();
+  route();
   dispatcher_.pump();
   route();
   const bool has_answers = answers_.pump();

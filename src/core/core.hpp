@@ -38,6 +38,7 @@ class Core {
  private:
   std::optional<Denial> handle(Link& link, const fb::Request& request, std::span<const Digest> digests);
   void route();
+  void follow_quarantines();
 
   Context context_;
   Answers answers_{context_};

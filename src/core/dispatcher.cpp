@@ -124,6 +124,14 @@ void Dispatcher::review() {
   }
 }
 
+void Dispatcher::stop_quarantined() {
+  for (const auto& [deadline, command] : std::set(deadlines_)) {
+    if (row(command).stage == fb::Stage::answered) continue;
+    if (const auto denial = check_quarantines(context_, context_.state.log.at(command)))
+      fail(command, *denial);
+  }
+}
+
 void Dispatcher::expire() {
   while (!deadlines_.empty() && deadlines_.begin()->first <= context_.now) {
     const Id command = deadlines_.begin()->second;

@@ -28,6 +28,8 @@ class Dispatcher final : public Supplier {
   void track(Id command);
   /// Ends the waiting commands of sessions that have been closed.
   void review();
+  /// Ends the waiting commands that a quarantine stops.
+  void stop_quarantined();
   void pump();
 
   [[nodiscard]] const std::set<Id>& held() const { return held_; }

@@ -18,6 +18,8 @@ struct Feed {
   /// One of these says what it draws from.
   Id queue = Id::none;
   std::string tool;
+  /// Its agent is quarantined, so it is handed nothing.
+  bool is_paused = false;
 
   struct Credit {
     std::uint64_t messages = 0;
@@ -25,7 +27,8 @@ struct Feed {
   } granted, used;
 
   [[nodiscard]] Credit credit() const {
-    if (link == nullptr || used.messages >= granted.messages || used.bytes >= granted.bytes) return {};
+    if (link == nullptr || is_paused || used.messages >= granted.messages || used.bytes >= granted.bytes)
+      return {};
     return {granted.messages - used.messages, granted.bytes - used.bytes};
   }
   void spend(std::size_t messages, std::size_t bytes) {

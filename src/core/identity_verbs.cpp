@@ -8,21 +8,6 @@
 namespace sealbus::core {
 namespace {
 
-std::string agent_name(const Order& order) {
-  auto name = order.text("name");
-  require_agent_name(name);
-  return name;
-}
-
-/// A removed agent still has keys to revoke and exposure to clear.
-const fb::AgentT& known_agent(Context& context, const std::string& name, bool even_if_removed) {
-  const auto* agent = context.state.views.agents.find(name);
-  if (agent == nullptr || (agent->role.empty() && !even_if_removed)) {
-    throw Error(code::unknown_agent(fmt::format("There is no agent {}.", name), "See `sealbus agent list`."));
-  }
-  return *agent;
-}
-
 fb::CertificateT new_certificate(Context& context, const Order& order, const std::string& name) {
   const auto key = identity::PublicKey::parse(order.text("public_key"));
   if (!key) {
@@ -52,6 +37,20 @@ void add_key(Context& context, const fb::CertificateT& certificate) {
 }
 
 }  // namespace
+
+std::string agent_name(const Order& order) {
+  auto name = order.text("name");
+  require_agent_name(name);
+  return name;
+}
+
+const fb::AgentT& known_agent(Context& context, const std::string& name, bool even_if_removed) {
+  const auto* agent = context.state.views.agents.find(name);
+  if (agent == nullptr || (agent->role.empty() && !even_if_removed)) {
+    throw Error(code::unknown_agent(fmt::format("There is no agent {}.", name), "See `sealbus agent list`."));
+  }
+  return *agent;
+}
 
 Effect add_agent(Desk& desk, const Order& order) {
   auto& context = desk.context;

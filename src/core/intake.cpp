@@ -171,7 +171,8 @@ void Intake::acknowledge(Link& link, const state::Tree& tree) {
   context_.send(
       link.id, builder,
       fb::CreateReceipts(builder, tree.seal().first_counter, raw(tree.id()), builder.CreateVector(stamps),
-                         builder.CreateVector(tree.ruling_of().data(), tree.size())));
+                         builder.CreateVector(tree.ruling_of().data(), tree.size()),
+                         state::is_quarantined(context_.state, link.agent)));
 
   for (wire::Leaf leaf = 0; leaf < tree.size(); ++leaf) {
     const auto& ruling = tree.ruling(leaf);

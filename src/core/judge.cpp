@@ -6,6 +6,7 @@
 
 #include "base/names.hpp"
 #include "core/commands.hpp"
+#include "core/screening.hpp"
 #include "policy/permissions.hpp"
 #include "state/exposure.hpp"
 
@@ -203,6 +204,8 @@ std::optional<Denial> Judge::check_attachments(const wire::Header& header) {
                       binding.id()),
           "Attach only messages that could be delivered.");
     }
+    // Its tags must be final, since they become this message's.
+    if (auto denial = check_screened(court_, *tree, leaf)) return denial;
     // The gate reads a command's attachments.
     if (header.type() == Type::system_command) bytes_read_ += tree->body_bytes();
     if (auto denial = check_reading()) return denial;

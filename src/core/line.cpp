@@ -14,6 +14,7 @@ constexpr std::size_t frame_target_bytes = 256 * limits::kib;
 constexpr std::size_t frames_per_pump = 8;
 constexpr std::size_t trees_searched_per_pump = 4096;
 constexpr std::size_t trees_loaded_per_pump = 32;
+constexpr std::size_t trees_set_aside_per_frame = 32;
 /// A shorter stretch of the log is cheaper to search again than to record.
 constexpr std::size_t entries_worth_skipping = 16;
 
@@ -51,14 +52,26 @@ Line::Line(Context& context, Id queue)
       queue_(queue),
       role_(row().role),
       pattern_(row().pattern),
+      yard_(context, queue),
       searched_(Id{row().cursor}) {}
 
 bool Line::may_hear(std::string_view topic) const {
   if (!topic.starts_with(reserved_topic_prefix)) return true;
+  if (is_screen()) return false;
   const auto* role = context_.policy->role(role_);
   if (topic.starts_with(alerts_topic_prefix)) return role != nullptr && role->hears_alerts;
   return role != nullptr && topic.starts_with(holds_topic_prefix) &&
          !policy::check_approve(*role, topic.substr(holds_topic_prefix.size()));
+}
+
+std::size_t Line::listeners() const {
+  return std::ranges::count_if(members, [](const Feed* feed) { return !feed->is_paused; });
+}
+
+std::size_t Line::backlog() const {
+  std::size_t count = count_up_to(ready_, SIZE_MAX);
+  for (const auto& lease : row().leases) count += lease.run().end() - lease.run().first();
+  return count;
 }
 
 void Line::offer(Id id) {
@@ -107,12 +120,26 @@ void Line::save_place() {
 }
 
 bool Line::pump() {
+  // A screen looks for its messages even while nobody takes them, so that `status` can count them.
+  const bool looks_ahead = is_screen() && !live_ && ready_.size() < most_ready_runs;
+  if (looks_ahead) catch_up();
+  return hand_out() || looks_ahead;
+}
+
+bool Line::hand_out() {
   const auto has_credit = [](const Feed* feed) { return feed->credit().messages > 0; };
   if (may_have_returns_) redeliver();
+  if (members.empty()) return false;
 
   for (std::size_t frames = 0; frames < frames_per_pump * members.size(); ++frames) {
     const auto takers = static_cast<std::size_t>(std::ranges::count_if(members, has_credit));
     if (takers == 0 || row().leases.size() >= limits::unacknowledged_runs) return false;
+    // What was set aside is older than what is ready, and so goes first.
+    if (yard_.resume()) {
+      redeliver();
+      frames += takers - 1;
+      continue;
+    }
     if (ready_.empty() && !live_) catch_up();
     if (ready_.empty()) return !live_;
 
@@ -134,24 +161,29 @@ wire::Runs Line::deliver(Feed& feed, std::deque<fb::Run>& ids, std::size_t most)
   Cargo cargo(context_, context_.policy->role(role_)->withhold);
   wire::Runs dropped;
   state::TreePtr tree;
-  bool revoked = false;
+  Id last_aside = Id::none;
+  std::size_t trees_aside = 0;
   Id last = Id::none;
-  for (std::size_t taken = 0; !ids.empty() && taken < most && !cargo.is_heavy(); ++taken) {
+  for (std::size_t taken = 0; !ids.empty() && taken < most && !cargo.is_heavy();) {
     if (!tree || tree->id() != state::entry_of(Id{ids.front().first()})) {
       // Frames end between trees where they can: a whole tree needs no proof and one signature check.
       if (cargo.count() > 0 && cargo.bytes() >= most_bytes) break;
+      if (trees_aside == trees_set_aside_per_frame) break;
       tree = context_.state.log.tree(Id{ids.front().first()});
-      revoked = context_.state.is_revoked(tree->seal().key);
+      yard_.enter(*tree);
     } else if (cargo.bytes() >= 4 * frame_target_bytes) {
       break;
     }
     last = take_first(ids);
     const auto leaf = state::leaf_of(last);
-    if (revoked || identity::has_passed(tree->header(leaf).deadline(), context_.now)) {
-      wire::append(dropped, last);
-    } else {
-      cargo.add(tree, leaf);
+    const auto fate = yard_.sort(*tree, leaf);
+    if (fate == Yard::Fate::set_aside) {
+      // These take no credit, or a slow reader would wade through a quarantined flood one by one.
+      if (std::exchange(last_aside, tree->id()) != tree->id()) ++trees_aside;
+      continue;
     }
+    fate == Yard::Fate::leaves ? cargo.add(tree, leaf) : wire::append(dropped, last);
+    ++taken;
   }
   if (cargo.count() > 0) {
     wire::Builder builder(cargo.bytes());
@@ -161,6 +193,8 @@ wire::Runs Line::deliver(Feed& feed, std::deque<fb::Run>& ids, std::size_t most)
     feed.spend(cargo.count(),
                context_.send(feed.link->id, builder, fb::CreateDelivery(builder, feed.id.second, goods)));
   }
+  yard_.park();
+  if (is_screen() && !dropped.empty()) context_.sidings_may_move = true;
   return dropped;
 }
 
@@ -197,12 +231,18 @@ std::deque<fb::Run> Line::returns_for(const Feed& feed) {
 
 void bury_hopeless(Context& context, Id queue) {
   std::map<std::uint32_t, wire::Runs> by_failures;
-  for (const auto& lease : context.state.views.queues.find(queue)->leases) {
+  const auto& row = *context.state.views.queues.find(queue);
+  for (const auto& lease : row.leases) {
     if (state::is_waiting(lease) && lease.failures() >= context.policy->max_deliveries) {
       by_failures[lease.failures()].push_back(lease.run());
     }
   }
   for (auto& [failures, messages] : by_failures) {
+    if (state::is_screen(row)) {
+      const auto& tags = context.policy->role(row.role)->screen.tags;
+      pass_screen(context, queue, std::move(messages), tags + Tags{unscreened_tag}, Id::none);
+      continue;
+    }
     context.record(fb::BuriedT{.queue = raw(queue), .messages = std::move(messages), .deliveries = failures});
   }
 }

@@ -53,7 +53,7 @@ Effect moving_pin(Desk& desk, std::string tool, std::optional<fb::DefinitionT> d
 
 Effect declare_tool(Desk& desk, const Order& order) {
   const auto tool = order.name("tool");
-  require(policy::check_execute(role_of(desk, order), tool));
+  require(policy::check_execute(acting_role(desk, order), tool));
   const fb::DefinitionT definition{.digest = digest_of(order), .order = raw(order.id)};
   return [&desk, tool, definition, stream = order.link.stream] {
     fb::ToolDeclaredT declared;

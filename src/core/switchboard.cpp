@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include "base/names.hpp"
 #include "policy/permissions.hpp"
+#include "state/containment.hpp"
 
 namespace sealbus::core {
 namespace {
@@ -39,6 +41,14 @@ std::vector<std::string> closed_topics(const policy::Role* role) {
   auto topics = role->publish;
   std::erase_if(topics, [&](const std::string& topic) { return !policy::declassifies(*role, topic); });
   return topics;
+}
+
+/// A quarantined agent hears nothing about others, but the broker can still reach it on its own topics.
+bool must_pause(state::State& state, const Feed& feed) {
+  if (!state::is_quarantined(state, feed.link->agent)) return false;
+  const auto* queue = state.views.queues.find(feed.queue);
+  return queue == nullptr || !queue->pattern.starts_with(reserved_topic_prefix) ||
+         queue->pattern.starts_with(holds_topic_prefix) || queue->pattern.starts_with(alerts_topic_prefix);
 }
 
 fb::RefusedT refused(const std::string& agent, identity::KeyId key, const Denial& denial,
@@ -159,6 +169,7 @@ void Switchboard::subscribe(Link& link, const fb::Subscribe& request) {
   Feed& feed = feeds_[planned->id] = *planned;
   feed.link = &link;
   ++link.feeds;
+  feed.is_paused = must_pause(context_.state, feed);
   feed.supplier->join(feed);
   feed.supplier->settle(
       feed, {.done = runs_of(request.done()), .kept = runs_of(request.held()), .rest = fb::Rest::returned});
@@ -253,13 +264,16 @@ void Switchboard::review() {
     }
   }
   for (auto next = feeds_.begin(); next != feeds_.end();) {
-    const Feed& feed = (next++)->second;
+    Feed& feed = (next++)->second;
     if (feed.link == nullptr) continue;
     const auto* role = context_.role_of(feed.link->agent);
     if (const auto denial =
             role != nullptr ? feed.supplier->check(feed, *role) : lacks_role(feed.link->agent)) {
       refuse(feed.link->id, feed.link->key, *denial, feed.id.second);
       close(feed.id, {.rest = fb::Rest::returned});
+    } else if (feed.is_paused != must_pause(context_.state, feed)) {
+      feed.is_paused = !feed.is_paused;
+      feed.supplier->settle(feed, {});
     }
   }
 }

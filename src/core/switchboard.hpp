@@ -26,7 +26,7 @@ class Switchboard {
   /// Records a denial and tells the client. Without a feed, that ends the connection.
   void refuse(LinkId id, identity::KeyId key, const Denial& denial, std::uint32_t feed = 0);
 
-  /// Cuts off what keys and policy no longer allow.
+  /// Cuts off what keys and policy no longer allow, and pauses the feeds of quarantined agents.
   void review();
   /// Gives up on silent connections and abandoned feeds.
   void tick();

@@ -2,15 +2,48 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "policy/permissions.hpp"
 
 namespace sealbus::core {
+namespace {
+/// About how much of the log an idle screen has to search again after a restart.
+constexpr std::uint64_t entries_between_saves = 4096;
+}  // namespace
 
 Topics::Topics(Context& context) : context_(context) {
   context_.state.views.queues.scan([&](std::string_view key, const fb::QueueT& queue) {
-    if (!queue.group.empty())
+    if (!queue.group.empty() && !state::is_screen(queue))
       groups_[state::key_of(queue.role, queue.group, queue.pattern)] = state::last_id(key);
   });
+  auto& sidings = context_.state.sidings;
+  for (auto queue = sidings.queue_from(Id::none); queue; queue = sidings.queue_from(*queue + 1)) {
+    if (context_.state.views.queues.find(*queue) == nullptr) uncleared_.insert(*queue);
+  }
+  follow_policy();
+}
+
+void Topics::follow_policy() {
+  save_screens();
+  std::vector<Id> former;
+  for (const auto& screen : state::screens(context_.state)) former.push_back(Id{screen->queue});
+  align_screens(context_);
+  for (const Id queue : former) {
+    if (context_.state.views.queues.find(queue) != nullptr) continue;
+    if (lines_.contains(queue)) close_line(queue);
+    uncleared_.insert(queue);
+  }
+  // A screen's line stays open without members, so that it knows how much is waiting.
+  for (const auto& screen : state::screens(context_.state))
+    restless_.insert(open_line(Id{screen->queue}).queue());
+}
+
+void Topics::save_screens() {
+  for (const auto& screen : state::screens(context_.state)) {
+    if (const auto line = lines_.find(Id{screen->queue}); line != lines_.end()) line->second.save_place();
+  }
+  screens_saved_ = context_.state.log.next();
 }
 
 std::map<state::FeedId, Id> Topics::former_feeds() {
@@ -29,6 +62,10 @@ Result<Id> Topics::queue_for(const policy::Role& role, state::FeedId feed, const
   const std::string pattern(wire::view(request.pattern()));
   const std::string group(wire::view(request.group()));
   if (!is_pattern(pattern)) return code::invalid_input("The pattern is not valid.", std::string(topic_rule));
+  if (request.screen()) {
+    if (auto denial = policy::check_screen(role, pattern)) return *denial;
+    return find_screen(context_.state, role.name, pattern);
+  }
   if (!group.empty() && !is_name(group))
     return code::invalid_input("The group's name is not valid.", std::string(name_rule));
   if (auto denial = policy::check_subscribe(role, pattern)) return *denial;
@@ -60,29 +97,45 @@ std::optional<Denial> Topics::check(const Feed& feed, const policy::Role& role) 
     return code::topic_not_granted(fmt::format("The subscription was made under role {}.", queue.role),
                                    "Subscribe again.");
   }
-  return policy::check_subscribe(role, queue.pattern);
+  return state::is_screen(queue) ? policy::check_screen(role, queue.pattern)
+                                 : policy::check_subscribe(role, queue.pattern);
 }
 
-void Topics::join(Feed& feed) {
-  auto [line, is_new] = lines_.try_emplace(feed.queue, context_, feed.queue);
+Line& Topics::open_line(Id queue) {
+  auto [line, is_new] = lines_.try_emplace(queue, context_, queue);
   if (is_new) index_.add(line->second.pattern(), &line->second);
-  line->second.members.push_back(&feed);
+  return line->second;
 }
+
+void Topics::close_line(Id queue) {
+  auto& line = lines_.at(queue);
+  index_.remove(line.pattern(), &line);
+  lines_.erase(queue);
+  restless_.erase(queue);
+  holding_.erase(queue);
+}
+
+void Topics::join(Feed& feed) { open_line(feed.queue).members.push_back(&feed); }
 
 void Topics::leave(Feed& feed) {
   auto& line = lines_.at(feed.queue);
   std::erase(line.members, &feed);
-  if (!line.members.empty()) return;
+  if (!line.members.empty() || line.is_screen()) return;
   line.save_place();
-  index_.remove(line.pattern(), &line);
-  lines_.erase(feed.queue);
-  restless_.erase(feed.queue);
+  close_line(feed.queue);
 }
 
 void Topics::settle(Feed& feed, Settlement settlement) {
+  const auto* queue = context_.state.views.queues.find(feed.queue);
+  // The policy may have ended a screen while its screener was away.
+  if (queue == nullptr) return;
+  // Only a signed verdict passes a message. To finish with one in any other way is to fail.
+  if (state::is_screen(*queue))
+    settlement.failed = wire::normalized(settlement.failed, std::exchange(settlement.done, {}));
+  // A quarantined agent must not sit on its group's messages, or spend their deliveries.
+  if (feed.is_paused) settlement = {.done = std::move(settlement.done), .rest = fb::Rest::returned};
   const bool returns = !settlement.failed.empty() || settlement.rest != fb::Rest::stays;
-  const bool has_leases = !context_.state.views.queues.find(feed.queue)->leases.empty();
-  if (has_leases && (returns || !settlement.done.empty())) {
+  if (!queue->leases.empty() && (returns || !settlement.done.empty())) {
     context_.record(fb::SettledT{{},
                                  raw(feed.queue),
                                  state::holder_of(feed.id),
@@ -101,9 +154,10 @@ void Topics::settle(Feed& feed, Settlement settlement) {
 }
 
 void Topics::end(Feed& feed) {
-  if (context_.state.views.queues.find(feed.queue)->group.empty()) {
-    context_.record(fb::QueueClosedT{.queue = raw(feed.queue)});
-  }
+  const auto* queue = context_.state.views.queues.find(feed.queue);
+  if (queue == nullptr || !queue->group.empty()) return;
+  context_.record(fb::QueueClosedT{.queue = raw(feed.queue)});
+  uncleared_.insert(feed.queue);
 }
 
 void Topics::match(std::string_view topic, std::vector<Line*>& lines) const {
@@ -115,7 +169,8 @@ void Topics::match(std::string_view topic, std::vector<Line*>& lines) const {
 bool Topics::has_listener(std::string_view topic) const {
   std::vector<Line*> lines;
   match(topic, lines);
-  return !lines.empty();
+  return std::ranges::any_of(lines,
+                             [](const Line* line) { return !line->is_screen() && line->listeners() > 0; });
 }
 
 void Topics::route(const state::Tree& tree) {
@@ -140,8 +195,21 @@ void Topics::review() {
 }
 
 bool Topics::pump() {
-  std::erase_if(restless_, [&](Id queue) { return !lines_.at(queue).pump(); });
-  return !restless_.empty();
+  if (std::exchange(context_.sidings_may_move, false)) {
+    for (const Id queue : holding_) lines_.at(queue).expect_movement();
+    restless_.insert(holding_.begin(), holding_.end());
+  }
+  std::erase_if(restless_, [&](Id queue) {
+    Line& line = lines_.at(queue);
+    const bool has_more = line.pump();
+    line.is_holding() ? void(holding_.insert(queue)) : void(holding_.erase(queue));
+    return !has_more;
+  });
+  std::erase_if(uncleared_, [&](Id queue) { return context_.state.sidings.queue_from(queue) != queue; });
+  if (!uncleared_.empty()) context_.record(fb::QueueClosedT{.queue = raw(*uncleared_.begin())});
+  if (context_.state.log.next() >= screens_saved_ + entries_between_saves * state::ids_per_entry)
+    save_screens();
+  return !restless_.empty() || !uncleared_.empty() || context_.sidings_may_move;
 }
 
 }  // namespace sealbus::core

@@ -27,12 +27,19 @@ class Topics final : public Supplier {
 
   [[nodiscard]] bool has_listener(std::string_view topic) const;
   void route(const state::Tree& tree);
+  /// Opens and closes screens as the policy says, once the feeds that it no longer allows have ended.
+  void follow_policy();
+  /// For a queue that has subscribers, or is a screen.
+  [[nodiscard]] const Line& line(Id queue) const { return lines_.at(queue); }
   /// Dead letters may have been put back.
   void review();
   /// True if there is more to do at once.
   bool pump();
 
  private:
+  Line& open_line(Id queue);
+  void close_line(Id queue);
+  void save_screens();
   void match(std::string_view topic, std::vector<Line*>& lines) const;
 
   Context& context_;
@@ -41,6 +48,11 @@ class Topics final : public Supplier {
   std::map<Id, Line> lines_;
   PatternIndex<Line*> index_;
   std::set<Id> restless_;
+  /// The lines that have set messages aside.
+  std::set<Id> holding_;
+  /// Closed queues whose sidings were too long to clear at once.
+  std::set<Id> uncleared_;
+  Id screens_saved_ = Id::none;
 };
 
 }  // namespace sealbus::core

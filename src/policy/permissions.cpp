@@ -82,6 +82,11 @@ std::optional<Denial> check_trust(const Tool& tool, std::uint32_t trust) {
       fmt::format("tools.{}.min_trust", tool.name));
 }
 
+std::optional<Denial> check_screen(const Role& role, std::string_view pattern) {
+  if (lists(role.screen.topics, pattern)) return std::nullopt;
+  return not_listed(code::not_screener, role, "screen", pattern, "screen.topics", role.screen.topics);
+}
+
 bool declassifies(const Role& role, std::string_view topic) {
   return role.declassify && lists(role.publish, topic) && is_topic(topic);
 }

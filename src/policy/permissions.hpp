@@ -17,6 +17,8 @@ std::optional<Denial> check_subscribe(const Role& role, std::string_view pattern
 std::optional<Denial> check_execute(const Role& role, std::string_view tool);
 std::optional<Denial> check_approve(const Role& role, std::string_view tool);
 std::optional<Denial> check_trust(const Tool& tool, std::uint32_t trust);
+/// `pattern` must be one of the role's `screen.topics`, letter for letter.
+std::optional<Denial> check_screen(const Role& role, std::string_view pattern);
 
 /// Whether the role declassifies what it publishes on this topic: a literal one in its `publish`.
 bool declassifies(const Role& role, std::string_view topic);

@@ -31,6 +31,12 @@ struct Declassifier {
   Rule fields;
 };
 
+/// The topics whose messages a role sees before anyone else, and the tags that it may add to them.
+struct Screening {
+  std::vector<std::string> topics;
+  Tags tags;
+};
+
 /// What one level, be it the tool, a role or a session, demands of a tool's commands.
 struct Grant {
   /// Its place in the policy, such as "roles.analyst.tools.read_file".
@@ -66,6 +72,7 @@ struct Role {
   bool quarantine_on_incident = false;
   std::uint32_t quarantine_below_trust = 0;
   std::optional<Declassifier> declassify;
+  Screening screen;
   TextMap<Grant> tools;
 };
 

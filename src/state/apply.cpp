@@ -55,9 +55,10 @@ class Applier {
 
   void operator()(const fb::QueueOpenedT& event) {
     views_.queues.edit(id_) = {{}, event.role, event.group, event.pattern, event.owner, event.cursor};
+    note_screen(views_, id_, event);
   }
   void operator()(const fb::QueueAdvancedT& event) { views_.queues.edit(event.queue).cursor = event.cursor; }
-  void operator()(const fb::QueueClosedT& event) { views_.queues.erase(event.queue); }
+  void operator()(const fb::QueueClosedT& event) { close_queue(state_, Id{event.queue}); }
 
   void operator()(const fb::HandedT& event) {
     expose_receiver(state_, id_, event);
@@ -79,8 +80,14 @@ class Applier {
 
   void operator()(const fb::RevivedT& event) {
     views_.dead_letters.erase(event.message, event.queue);
-    requeue(views_.queues.edit(event.queue), Id{event.message});
+    requeue(views_.queues.edit(event.queue), {{event.message, event.message + 1}});
   }
+
+  void operator()(const fb::QuarantinedT& event) { begin_quarantine(views_, id_, time_, event); }
+  void operator()(const fb::ReleasedT& event) { end_quarantine(views_, id_, event); }
+  void operator()(const fb::ParkedT& event) { park(state_, event); }
+  void operator()(const fb::ResumedT& event) { resume(state_, event); }
+  void operator()(const fb::ScreenedT& event) { forget(views_.queues.edit(event.queue), event.messages); }
 
   void operator()(const fb::SessionOpenedT& event) {
     auto& session = views_.sessions.edit(event.session);
@@ -152,6 +159,11 @@ void apply_event(State& state, Id id, Time time, const fb::EventUnion& event) {
     case fb::Event::Settled:       return apply(*event.AsSettled());
     case fb::Event::Buried:        return apply(*event.AsBuried());
     case fb::Event::Revived:       return apply(*event.AsRevived());
+    case fb::Event::Quarantined:   return apply(*event.AsQuarantined());
+    case fb::Event::Released:      return apply(*event.AsReleased());
+    case fb::Event::Parked:        return apply(*event.AsParked());
+    case fb::Event::Resumed:       return apply(*event.AsResumed());
+    case fb::Event::Screened:      return apply(*event.AsScreened());
     case fb::Event::SessionOpened: return apply(*event.AsSessionOpened());
     case fb::Event::SessionClosed: return apply(*event.AsSessionClosed());
     case fb::Event::Approved:      return apply(*event.AsApproved());

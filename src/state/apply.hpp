@@ -21,10 +21,18 @@ void advance_calls(State& state, const Envelope& envelope, const Ruling& ruling)
 void start_call(State& state, const fb::DispatchedT& dispatched);
 void collect_answer(State& state, Id call);
 
+// containment.cpp
+void begin_quarantine(Views& views, Id id, Time time, const fb::QuarantinedT& event);
+void end_quarantine(Views& views, Id id, const fb::ReleasedT& event);
+void note_screen(Views& views, Id queue, const fb::QueueOpenedT& event);
+void close_queue(State& state, Id queue);
+void park(State& state, const fb::ParkedT& event);
+void resume(State& state, const fb::ResumedT& event);
+
 // leases.cpp
 void lease(fb::QueueT& queue, const fb::HandedT& handed);
 void settle(fb::QueueT& queue, const fb::SettledT& settled);
 void forget(fb::QueueT& queue, const std::vector<fb::Run>& messages);
-void requeue(fb::QueueT& queue, Id message);
+void requeue(fb::QueueT& queue, const std::vector<fb::Run>& messages);
 
 }  // namespace sealbus::state

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "state/apply.hpp"
+#include "state/containment.hpp"
 
 namespace sealbus::state {
 namespace {
@@ -42,11 +43,23 @@ void open_call(Views& views, const Envelope& envelope, const Ruling& ruling) {
   charge_sessions(views, call);
 }
 
-void answer_call(Views& views, const Envelope& answer) {
+/// Whether a request's reply is one that a quarantine has kept from the asker.
+bool is_kept_back(State& state, const fb::CallT& request, Id id) {
+  const auto reply = state.log.message(Id{request.answer});
+  return reply && (is_quarantined(state, reply->sender()) || is_discarded(state, *reply->tree, id)) &&
+         state.access(request.caller, *reply) == Access::none;
+}
+
+void answer_call(State& state, const Envelope& answer) {
+  auto& views = state.views;
   const Id id = answer.header.answered();
   const bool is_result = answer.header.type() == Type::tool_result;
-  // The first answer stands, except that a late result replaces "outcome unknown".
-  if (views.calls.find(id)->stage == fb::Stage::answered && !is_result) return;
+  // The first answer stands. But a late result replaces "outcome unknown", and a quarantined responder must
+  // not silence the others.
+  if (const auto& known = *views.calls.find(id); known.stage == fb::Stage::answered && !is_result) {
+    if (!known.tool.empty() || is_quarantined(state, answer.sender) || !is_kept_back(state, known, id))
+      return;
+  }
   auto& call = views.calls.edit(id);
   call.stage = fb::Stage::answered;
   call.answer = raw(answer.id);
@@ -72,7 +85,7 @@ const fb::ToolUseT* find_use(const fb::SessionT& session, std::string_view tool)
 
 void advance_calls(State& state, const Envelope& envelope, const Ruling& ruling) {
   if (ruling.verdict == Verdict::denied || ruling.verdict == Verdict::joined) return;
-  if (envelope.header.is_reply()) answer_call(state.views, envelope);
+  if (envelope.header.is_reply()) answer_call(state, envelope);
   if (envelope.header.is_call()) open_call(state.views, envelope, ruling);
 }
 

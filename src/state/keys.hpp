@@ -43,12 +43,15 @@ enum class View : char {
   policy = 'p',        //
   pins = 'P',          // tool
   queues = 'q',        // id
+  quarantines = 'Q',   // name
   receipts = 'r',      // stream, first counter
   shares = 'R',        // tree, agent
   stores = 's',        // store, key
   sent = 'S',          // agent, tree
   topics = 't',        // tree
   zones = 'Z',         // the zone's first id
+  sidings = '=',       // queue, screen, agent, tree
+  containment = '!',   //
 };
 
 inline void append_part(std::string& key, std::uint64_t number) {

@@ -92,10 +92,18 @@ void forget(fb::QueueT& queue, const wire::Runs& messages) {
          [](Terms terms, bool inside) { return inside ? std::nullopt : std::optional(terms); });
 }
 
-void requeue(fb::QueueT& queue, Id message) {
-  const auto place = std::ranges::upper_bound(queue.leases, raw(message), {},
-                                              [](const fb::Lease& lease) { return lease.run().first(); });
-  queue.leases.insert(place, fb::Lease({raw(message), raw(message) + 1}, {}, 0));
+void requeue(fb::QueueT& queue, const wire::Runs& messages) {
+  auto& leases = queue.leases;
+  const auto known = std::ssize(leases);
+  for (const auto& run : messages) leases.emplace_back(run, fb::Holder(), 0);
+  std::ranges::inplace_merge(leases, leases.begin() + known, {},
+                             [](const fb::Lease& lease) { return lease.run().first(); });
+}
+
+bool is_leased(const fb::QueueT& queue, Id message) {
+  const auto lease = std::ranges::upper_bound(queue.leases, raw(message), {},
+                                              [](const fb::Lease& known) { return known.run().end(); });
+  return lease != queue.leases.end() && lease->run().first() <= raw(message);
 }
 
 }  // namespace sealbus::state

@@ -4,6 +4,7 @@
 
 #include "state/indexes.hpp"
 #include "state/log.hpp"
+#include "state/sidings.hpp"
 #include "state/views.hpp"
 
 namespace sealbus::state {
@@ -32,7 +33,7 @@ enum class Access : std::uint8_t { none, reference, full };
 /// All that the broker remembers. Recording an event is the only way to change it.
 class State {
  public:
-  explicit State(Storage& kept) : storage(kept), log(kept), indexes(kept), views(kept) {}
+  explicit State(Storage& kept) : storage(kept), log(kept), indexes(kept), sidings(kept), views(kept) {}
 
   /// Appends any event but Published, applies it, and returns its id.
   Id record(Time now, const fb::EventUnion& event);
@@ -48,6 +49,7 @@ class State {
   Storage& storage;
   Log log;
   Indexes indexes;
+  Sidings sidings;
   Views views;
 
  private:

@@ -17,6 +17,8 @@ Views::Views(Storage& storage)
       queues(storage, View::queues),
       dead_letters(storage, View::dead_letters),
       zones(storage, View::zones),
+      quarantines(storage, View::quarantines),
+      containment(storage, View::containment),
       calls(storage, View::calls),
       open_calls(storage, View::open_calls),
       holds(storage, View::holds),
@@ -28,8 +30,8 @@ void Views::flush() {
   [](auto&... tables) { (tables.flush(), ...); }(alerts, open_alerts, trust);
   zones.flush();
   [](auto&... tables) { (tables.flush(), ...); }(agents, keys, curve_keys, policy, sessions, members, stores,
-                                                 shares, queues, dead_letters, calls, open_calls, holds,
-                                                 idempotency, pins, declarations);
+                                                 shares, queues, dead_letters, quarantines, containment,
+                                                 calls, open_calls, holds, idempotency, pins, declarations);
 }
 
 }  // namespace sealbus::state

@@ -30,6 +30,8 @@ struct Views {
   Table<fb::QueueT> queues;
   Table<fb::DeadLetterT> dead_letters;
   Table<fb::ZoneT> zones;
+  Table<fb::QuarantineT> quarantines;
+  Table<fb::ContainmentT> containment;
   Table<fb::CallT> calls;
   /// Commands that have no answer yet.
   Table<fb::PointerT> open_calls;

@@ -18,7 +18,7 @@ std::vector<Type> read_types(const Setting& setting) {
   return types;
 }
 
-Names read_patterns(const Setting& setting, bool publishing) {
+Names read_patterns(const Setting& setting, bool only_agents_topics) {
   Names patterns;
   for (const auto& item : setting.items()) {
     const auto pattern = item.text();
@@ -26,7 +26,7 @@ Names read_patterns(const Setting& setting, bool publishing) {
     if (!is_pattern(*pattern)) {
       item.error(fmt::format("is {}, which is not a topic pattern", excerpt(*pattern)),
                  std::string(topic_rule));
-    } else if (publishing && pattern->starts_with(reserved_topic_prefix)) {
+    } else if (only_agents_topics && pattern->starts_with(reserved_topic_prefix)) {
       item.error("is one of the broker's own topics",
                  fmt::format("Choose a topic that does not begin with '{}'.", reserved_topic_prefix));
     } else {
@@ -67,12 +67,26 @@ Declassifier read_declassifier(const Setting& table, const Role& role) {
   return declassifier;
 }
 
+Screening read_screening(const Setting& table, const Role& role) {
+  table.allow_only({"topics", "tags"});
+  Screening screening{read_patterns(table["topics"], true), table["tags"].tags()};
+  if (screening.topics.empty() || screening.tags.empty()) {
+    table.error("needs both topics and tags",
+                "List the patterns that it screens, and the tags that it may add.");
+  }
+  if (!role.withhold.empty()) {
+    table.error("is on a role with `withhold`",
+                "A screener must read what it judges. Give it a role of its own.");
+  }
+  return screening;
+}
+
 }  // namespace
 
 Role read_role(const Setting& table, const TextMap<Tool>& tools) {
   table.allow_only({"hears_alerts", "quarantine_on_incident", "quarantine_below_trust", "memory", "types",
                     "publish", "subscribe", "tools", "executes", "approves", "taints", "withhold",
-                    "declassify", "opens_sessions", "requires_session", "observe"});
+                    "declassify", "screen", "opens_sessions", "requires_session", "observe"});
   Role role{.name = table.name()};
   role.memory = static_cast<Memory>(table["memory"].choice({"agent", "session", "message"}).value_or(0));
   if (const auto types = table["types"]) role.types = read_types(types);
@@ -93,6 +107,7 @@ Role read_role(const Setting& table, const TextMap<Tool>& tools) {
                           "Remove it once `sealbus policy suggest` has nothing to add.");
   }
   if (const auto declassify = table["declassify"]) role.declassify = read_declassifier(declassify, role);
+  if (const auto screen = table["screen"]) role.screen = read_screening(screen, role);
   for (const auto& entry : table["tools"].members()) {
     entry.allow_only({"args", "approval"});
     auto grant = read_grant(entry, Level::grant);

@@ -7,16 +7,6 @@
 namespace sealbus::policy {
 namespace {
 
-bool overlap(std::string_view left, std::string_view right) {
-  while (!left.empty() && !right.empty()) {
-    const auto first = take_word(left);
-    const auto second = take_word(right);
-    if (first == ">" || second == ">") return true;
-    if (first != second && first != "*" && second != "*") return false;
-  }
-  return left.empty() && right.empty();
-}
-
 /// Calls `visit` with the rule and each one inside it.
 template <typename Visit>
 void each_rule(const Rule& rule, Visit visit) {
@@ -67,9 +57,14 @@ class Flows {
       grow(stores_[tool.store], common(reached, accepted_by_reference(tool) + tool.approval_tags));
       grow(reached, stores_[tool.store]);
     }
-    for (const auto& pattern : role.subscribe) {
-      for (const auto& [topic, tags] : topics_) {
+    for (auto& [topic, tags] : topics_) {
+      for (const auto& pattern : role.subscribe) {
         if (overlap(pattern, topic)) grow(reached, tags);
+      }
+      for (const auto& pattern : role.screen.topics) {
+        if (!overlap(pattern, topic)) continue;
+        grow(tags, role.screen.tags);
+        grow(reached, tags);
       }
     }
     for (const auto& topic : role.publish) {
@@ -147,9 +142,9 @@ void warn_of_unheard_holds(const Policy& policy, Report& report) {
 
 /// Senders may declare a tag that nothing in the policy gives, so only a near miss is suspect.
 void warn_of_misspelt_tags(const Policy& policy, Report& report) {
-  Tags given = {external_tag};
+  Tags given = {external_tag, unscreened_tag};
   for (const auto& [name, tool] : policy.tools) given.add_all(tool.taints);
-  for (const auto& [name, role] : policy.roles) given.add_all(role.taints);
+  for (const auto& [name, role] : policy.roles) given.add_all(role.taints + role.screen.tags);
   for (const auto& tag : policy.tags.without(given)) {
     if (nearest(tag, given.names()).empty()) continue;
     report.warn(report.tags.at(tag), fmt::format("No role or tool gives the tag '{}'.", tag),
