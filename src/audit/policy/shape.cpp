@@ -13,7 +13,6 @@
 namespace sealbus::audit {
 namespace {
 
-using arguments::Kind;
 using arguments::Value;
 using policy::only;
 
@@ -81,13 +80,13 @@ toml::table& table_at(toml::table& parent, std::string_view key) {
 void Shape::add(const Value& value, std::size_t depth) {
   ++count_;
   kinds_ |= only(value.kind);
-  if (value.kind == Kind::string) add_string(value);
-  if (value.kind == Kind::object) add_members(value, depth);
+  if (value.kind == arguments::Kind::string) add_string(value);
+  if (value.kind == arguments::Kind::object) add_members(value, depth);
   if ((only(value.kind) & policy::numbers) != 0) {
     min_ = std::min(min_, value.number);
     max_ = std::max(max_, value.number);
   }
-  if (value.kind != Kind::array) return;
+  if (value.kind != arguments::Kind::array) return;
   longest_ = std::max(longest_, value.children.size());
   if (depth >= deepest_rule) return;
   for (const auto& item : value.children) {
@@ -147,8 +146,8 @@ void Shape::draft(toml::table& rule, const toml::table* wide) const {
   // Where the values contradict what a person must approve, or a rule's structure, an operator must decide.
   const bool is_number = (kinds_ & ~policy::numbers) == 0;
   if ((rule.contains("approval_above") && !is_number) ||
-      (rule.contains("items") && kinds_ != only(Kind::array)) ||
-      (rule.contains("fields") && kinds_ != only(Kind::object))) {
+      (rule.contains("items") && kinds_ != only(arguments::Kind::array)) ||
+      (rule.contains("fields") && kinds_ != only(arguments::Kind::object))) {
     return;
   }
   if (const auto* asks = rule["approval"].as_array()) return draft_choices(rule, *asks);
@@ -156,15 +155,15 @@ void Shape::draft(toml::table& rule, const toml::table* wide) const {
   for (const auto* key : limit_keys) rule.erase(key);
   if (is_number) {
     draft_number(rule);
-  } else if (kinds_ == only(Kind::string)) {
+  } else if (kinds_ == only(arguments::Kind::string)) {
     draft_string(rule);
-  } else if (kinds_ == only(Kind::boolean)) {
+  } else if (kinds_ == only(arguments::Kind::boolean)) {
     rule.insert("type", "boolean");
-  } else if (kinds_ == only(Kind::array)) {
+  } else if (kinds_ == only(arguments::Kind::array)) {
     rule.insert("type", "array");
     rule.insert("max_length", length_limit(longest_));
     if (items_) items_->draft(table_at(rule, "items"), inside(wide, "items"));
-  } else if (kinds_ == only(Kind::object)) {
+  } else if (kinds_ == only(arguments::Kind::object)) {
     rule.insert("type", "object");
     if (knows_all_members_ && (wide == nullptr || wide->contains("fields"))) {
       draft_members(table_at(rule, "fields"), inside(wide, "fields"));
@@ -174,7 +173,7 @@ void Shape::draft(toml::table& rule, const toml::table* wide) const {
 
 // Only a closed list keeps another spelling of a value from slipping past its approval.
 void Shape::draft_choices(toml::table& rule, const toml::array& asks) const {
-  if (kinds_ != only(Kind::string) || !choices_ || !asks.is_homogeneous<std::string>()) return;
+  if (kinds_ != only(arguments::Kind::string) || !choices_ || !asks.is_homogeneous<std::string>()) return;
   auto choices = *choices_;
   for (const auto& value : asks) choices.insert(value.as_string()->get());
   for (const auto* key : limit_keys) rule.erase(key);
@@ -213,7 +212,7 @@ void Shape::draft_string(toml::table& rule) const {
 }
 
 void Shape::draft_number(toml::table& rule) const {
-  const bool is_whole = kinds_ == only(Kind::integer);
+  const bool is_whole = kinds_ == only(arguments::Kind::integer);
   rule.insert("type", is_whole ? "integer" : "number");
   // Rounding outwards also keeps a fraction's last digit from mattering.
   for (const auto& [key, bound] : {std::pair{"min", std::floor(min_)}, {"max", std::ceil(max_)}}) {
