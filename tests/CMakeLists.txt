@@ -41,3 +41,8 @@ foreach(suite bus audit cli scenarios)
   add_dependencies(test_${suite} sealbus)
 endforeach()
 add_dependencies(test_cli example_publisher example_subscriber example_executor example_screener)
+
+# These drive the program with MCP's own clients and servers, which tools/test installs.
+file(GLOB mcp_tests CONFIGURE_DEPENDS mcp/*.test.js)
+add_test(NAME mcp COMMAND node --test ${mcp_tests})
+set_tests_properties(mcp PROPERTIES TIMEOUT 600 ENVIRONMENT SEALBUS_PROGRAM=$<TARGET_FILE:sealbus>)

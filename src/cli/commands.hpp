@@ -22,6 +22,7 @@
   X(sub)                          \
   X(exec)                         \
   X(screen)                       \
+  X(mcp)                          \
   X(session)                      \
   X(approvals)
 // clang-format on

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/limits.hpp"
+#include "client/waiter.hpp"
 #include "wire/trace_context.hpp"
 
 namespace sealbus::client {
@@ -13,6 +14,7 @@ namespace {
 
 /// The broker's notice that a command never ran is worth waiting for: a bare timeout leaves that open.
 constexpr Duration notice_margin = std::chrono::milliseconds(300);
+constexpr Duration receipt_margin = std::chrono::seconds(1);
 
 std::string traceparent_for(const SendOptions& options) {
   if (!options.traceparent.empty() || !options.continues_trace) return options.traceparent;
@@ -120,7 +122,14 @@ Message call(Connection& connection, Connection::Lock& lock, wire::Draft draft, 
     return await_answer(connection, lock, ticket, *awaited, deadline, options);
   } catch (...) {
     if (!lock) lock.lock();
+    // Whoever cancels a call needs its id to withdraw it, and its receipt may be just on its way.
+    const bool is_cancelled = options.stop.stop_requested();
+    if (is_cancelled) {
+      connection.block(lock, after(receipt_margin),
+                       [&] { return ticket.flight->has_landed() || !connection.is_online(); });
+    }
     connection.abandon(awaited);
+    if (is_cancelled) throw Error(cancelled_error().denial(), awaited->call);
     throw;
   }
 }

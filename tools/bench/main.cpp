@@ -31,6 +31,7 @@ const std::vector<Suite> suites = {
     {{"agents-700"}, agents_700},
     {{"latency"}, latency},
     {{"tool-call"}, tool_call},
+    {{"mcp-call"}, mcp_call},
     {{"cli-pipe"}, cli_pipe},
     {{"python-256"}, python_256},
     {{"python-call"}, python_call},
@@ -111,11 +112,16 @@ int main(int argc, char** argv) {
   Settings settings;
   bool json = false;
   app.add_flag("--json", json, "One object a line instead of tables");
+  const auto* as_server = app.add_option("--mcp-server")->group("");
   declare_options(app, settings);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;
+  }
+  if (*as_server) {
+    be_mcp_server(as_server->as<std::size_t>());
+    return 0;
   }
   if (app.count("--quick") > 0) shorten(app, settings);
 

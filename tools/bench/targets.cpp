@@ -27,6 +27,7 @@ std::vector<Target> targets() {
       {"latency", "p99", under, 2, own("p50", "p50")},
       {"tool-call", "p50", under, 2.5, own("latency's p50", "p50", "latency")},
       {"python-256", "", at_least, 0.5, own("stream-256", "", "stream-256")},
+      {"mcp-call", "added", under, 1, fixed(2000, "us")},
       {"backlog", "", at_least, 1, own("stream-256", "", "stream-256")},
       {"trace", "up", under, 1, fixed(10, "ms")},
       {"trace", "down", under, 1, fixed(200, "ms")},

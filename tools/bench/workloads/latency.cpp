@@ -5,27 +5,13 @@
 
 #include "systems/sealbus.hpp"
 #include "workloads/payloads.hpp"
+#include "workloads/timing.hpp"
 #include "workloads/workloads.hpp"
 
 namespace sealbus::bench {
 namespace {
 
 constexpr Seconds usual_duration = 1s;
-constexpr double warm_up_share = 0.1;
-
-struct Percentiles {
-  double p50;
-  double p99;
-  std::size_t samples;
-};
-
-/// `once` returns the time that it took.
-Percentiles sample(Seconds duration, const std::function<Seconds()>& once) {
-  for (const auto start = Clock::now(); since(start) < warm_up_share * duration;) once();
-  std::vector<double> microseconds;
-  for (const auto start = Clock::now(); since(start) < duration;) microseconds.push_back(once() / 1us);
-  return {quantile(microseconds, 0.5), quantile(microseconds, 0.99), microseconds.size()};
-}
 
 void record(Results& results, const std::string& workload, const std::string& system, const Traffic& traffic,
             const Percentiles& times) {
@@ -84,9 +70,6 @@ Percentiles delivery_times(const System& system, const Traffic& traffic, Seconds
 
 /// From the call until the caller holds the verified result. Each command descends from the last result.
 Percentiles call_times(const Sealbus& sealbus, const Traffic& traffic, Seconds duration) {
-  constexpr std::string_view arguments =
-      R"({"url":"https://www.example.com/prices?page=2",)"
-      R"("path":"/data/reports/prices.csv","notify":"desk@example.com","retries":2})";
   sealbus.enrol("caller", 1);
   sealbus.enrol("executor", 1);
   const Process executor("executor", [&] {
@@ -101,7 +84,7 @@ Percentiles call_times(const Sealbus& sealbus, const Traffic& traffic, Seconds d
     Tally tally(traffic);
     const auto call = [&] {
       const auto start = Clock::now();
-      const auto result = caller.call("download", arguments, options);
+      const auto result = caller.call("download", download_arguments, options);
       const auto taken = since(start);
       tally.count(result.payload);
       options.parents = {result};

@@ -16,6 +16,9 @@ void latency(const Settings& settings, Results& results);
 
 // These measure Sealbus alone.
 void tool_call(const Settings& settings, Results& results);
+void mcp_call(const Settings& settings, Results& results);
+/// The server that `mcp_call` starts: it answers every call on standard input at once.
+void be_mcp_server(std::size_t result_size);
 void cli_pipe(const Settings& settings, Results& results);
 void python_256(const Settings& settings, Results& results);
 void python_call(const Settings& settings, Results& results);
