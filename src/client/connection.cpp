@@ -19,6 +19,17 @@ Error closed_error() {
                             "Keep it open for as long as it or its subscriptions are in use."));
 }
 
+template <typename Action>
+class OnExit {
+ public:
+  explicit OnExit(Action action) : action_(std::move(action)) {}
+  OnExit(const OnExit&) = delete;
+  ~OnExit() { action_(); }
+
+ private:
+  Action action_;
+};
+
 }  // namespace
 
 Instant after(std::optional<Duration> timeout) {
@@ -90,7 +101,28 @@ bool Connection::block(Lock& lock, Instant deadline, const std::function<bool()>
   return done;
 }
 
-bool Connection::drive(Lock& lock, Instant deadline, const std::function<bool()>& is_done, bool for_keeper) {
+bool Connection::doze(Lock& lock, Instant deadline, const std::function<bool()>& is_done) {
+  if (Waiter::current() != nullptr) return wait(lock, deadline, is_done);
+  Dozer dozer{is_done};
+  const bool done = drive(lock, deadline, is_done, false, &dozer);
+  if (needs_driver() && !is_driven_) keeper_wanted_.notify_one();
+  return done;
+}
+
+void Connection::spread_news() {
+  changed_.notify_all();
+  for (Dozer* dozer : dozers_) {
+    if (dozer->is_done()) dozer->woken.notify_one();
+  }
+}
+
+void Connection::hand_over() {
+  if (!is_driven_ && !dozers_.empty()) dozers_.back()->woken.notify_one();
+}
+
+bool Connection::drive(Lock& lock, Instant deadline, const std::function<bool()>& is_done, bool for_keeper,
+                       Dozer* dozer) {
+  const OnExit leaving([this] { hand_over(); });
   while (!is_done()) {
     catch_up();
     if (is_done()) break;
@@ -98,7 +130,9 @@ bool Connection::drive(Lock& lock, Instant deadline, const std::function<bool()>
     if (!for_keeper && lockout_ && !lockout_pending_until_) throw Error(*lockout_);
     if (Clock::now() >= deadline) return false;
     if (is_driven_) {
-      changed_.wait_until(lock, deadline);
+      if (dozer != nullptr) dozers_.push_back(dozer);
+      (dozer != nullptr ? dozer->woken : changed_).wait_until(lock, deadline);
+      std::erase(dozers_, dozer);
     } else {
       sleep_on_socket(lock, std::min(deadline, next_timer_));
     }
@@ -139,11 +173,11 @@ void Connection::catch_up() {
   has_sent_ = false;
   if (trouble && dialer_) on_trouble(*trouble);
   run_timers(now);
-  if (has_news) changed_.notify_all();
+  if (has_news) spread_news();
 }
 
 void Connection::wake() {
-  changed_.notify_all();
+  spread_news();
   if (is_driven_) doorbell_.ring();
 }
 

@@ -45,6 +45,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
   bool wait(Lock& lock, Instant deadline, const std::function<bool()>& is_done);
   /// What wait() does unless the thread has a Waiter.
   bool block(Lock& lock, Instant deadline, const std::function<bool()>& is_done);
+  /// Like wait(), for a long one among many. The thread is not woken by news that is for others, so any
+  /// thread may evaluate `is_done`, which must only look.
+  bool doze(Lock& lock, Instant deadline, const std::function<bool()>& is_done);
   /// Makes waiting threads look at their conditions again.
   void wake();
   /// Handles what has arrived, without waiting.
@@ -80,10 +83,19 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Opener& opener() { return opener_; }
 
  private:
+  struct Dozer {
+    const std::function<bool()>& is_done;
+    std::condition_variable woken;
+  };
+
   // connection.cpp: who drives, and when
   void end_feeds(Lock& lock, Duration patience);
   void keep(const std::stop_token& stop);
-  bool drive(Lock& lock, Instant deadline, const std::function<bool()>& is_done, bool for_keeper);
+  bool drive(Lock& lock, Instant deadline, const std::function<bool()>& is_done, bool for_keeper,
+             Dozer* dozer = nullptr);
+  void spread_news();
+  /// Some thread must watch the socket for those that doze.
+  void hand_over();
   void sleep_on_socket(Lock& lock, Instant until);
   [[nodiscard]] bool needs_driver() const;
   void transmit(const wire::Buffer& frame);
@@ -150,6 +162,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   bool has_sent_ = false;
   transport::Doorbell doorbell_;
   std::condition_variable changed_;
+  std::vector<Dozer*> dozers_;
   std::condition_variable keeper_wanted_;
   std::jthread keeper_;
 };

@@ -90,7 +90,7 @@ std::optional<Message> Feed::next(std::optional<Duration> timeout) {
     const auto has_news = [&] {
       return buffered_.messages > 0 || refusal_ || is_winding_down_ || has_ended();
     };
-    const bool has_come = connection_->wait(lock, after(timeout), has_news);
+    const bool has_come = connection_->doze(lock, after(timeout), has_news);
     waited_ += Clock::now() - now;
     if (!has_come) return std::nullopt;
     if (buffered_.messages == 0 && is_winding_down_) connection_->synchronize(lock, after(close_timeout));
