@@ -29,7 +29,7 @@ constexpr Duration last_chance = 5s;
 constexpr Duration restart_patience = 20s;
 
 ToolOutcome outcome_of(const json& response) {
-  if (response.contains("error")) {
+  if (!member(response, "error").is_null()) {
     return {fmt::format("The server refused the call: {}", text_in(response["error"], "message")), true};
   }
   const auto& result = member(response, "result");

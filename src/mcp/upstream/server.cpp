@@ -1,10 +1,12 @@
 #include "mcp/upstream/server.hpp"
 
 #include <fmt/format.h>
+#include <spdlog/spdlog.h>
 
 #include <algorithm>
 #include <cctype>
 #include <set>
+#include <utility>
 
 #include "base/codes.hpp"
 #include "base/limits.hpp"
@@ -46,7 +48,7 @@ Server::Server(const Launch& launch, std::function<void()> on_news, const std::s
                              {"capabilities", json::object()},
                              {"clientInfo", implementation()}},
                             start_time, stop);
-  if (greeting.contains("error")) {
+  if (!member(greeting, "error").is_null()) {
     begin_modern(stop);
     return;
   }
@@ -83,15 +85,17 @@ Catalogue Server::list_tools(std::string_view prefix, Duration timeout, const st
   Catalogue tools;
   std::set<std::string> ambiguous;
   std::size_t entries = 0;
+  std::size_t pages = 0;
   std::size_t bytes = 0;
   for (auto params = json::object();;) {
     const auto response = ask("tools/list", params, timeout, stop);
     const auto& page = result_in(response, "tools/list");
     const auto& listed = member(page, "tools");
     if (!listed.is_array()) fail("answered tools/list without a list");
-    entries += std::max<std::size_t>(listed.size(), 1);
+    entries += listed.size();
     bytes += dump(listed).size();
-    if (entries > limits::mcp_tools || bytes > limits::payload_bytes || Clock::now() > deadline) {
+    if (std::max(entries, ++pages) > limits::mcp_tools || bytes > limits::payload_bytes ||
+        Clock::now() > deadline) {
       fail(fmt::format("lists more than {} tools or {} MiB, or takes too long over it", limits::mcp_tools,
                        limits::payload_bytes / limits::mib));
     }
@@ -106,6 +110,9 @@ Catalogue Server::list_tools(std::string_view prefix, Duration timeout, const st
     params["cursor"] = page["nextCursor"];
   }
   for (const auto& name : ambiguous) tools.erase(name);
+  if (const auto left_out = entries - tools.size(); left_out > std::exchange(left_out_, left_out)) {
+    spdlog::warn("Left out {} of the server's tools, whose names are too long, invalid or alike", left_out);
+  }
   return tools;
 }
 

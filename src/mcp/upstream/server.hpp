@@ -30,6 +30,7 @@ class Server {
   Process process_;
   /// What each request carries. Null in the era of `initialize`.
   json meta_;
+  std::size_t left_out_ = 0;
 };
 
 }  // namespace sealbus::mcp
