@@ -8,7 +8,7 @@
 namespace sealbus::mcp {
 namespace {
 
-constexpr Duration parting_time = std::chrono::seconds(2);
+constexpr Duration closing_time = std::chrono::seconds(2);
 
 [[noreturn]] void refuse(std::string reason, std::string remedy) {
   throw Error(code::invalid_input(std::move(reason), std::move(remedy)));
@@ -30,7 +30,7 @@ Conversation::Conversation(Client& client, const ServeOptions& options)
 Conversation::~Conversation() {
   if (session_ == options_.session) return;
   try {
-    client_.control("session.close", nlohmann::json{{"session", to_string(session_)}}.dump(), parting_time);
+    client_.control("session.close", nlohmann::json{{"session", to_string(session_)}}.dump(), closing_time);
   } catch (const std::exception& error) {
     spdlog::warn("Session {} stays open until it expires: {}", to_string(session_), error.what());
   }

@@ -17,7 +17,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Duration parting_time = 2s;
+constexpr Duration exit_time = 2s;
 /// For a short message that nobody waits on.
 constexpr Duration write_time = 10s;
 constexpr std::size_t logged_bytes = 16 * limits::kib;
@@ -63,7 +63,7 @@ Process::~Process() {
     input_.reset();
   }
   for (const int signal : {SIGTERM, SIGKILL}) {
-    transport::wait_readable(parting_time, exit_->descriptor());
+    transport::wait_readable(exit_time, exit_->descriptor());
     ::kill(-pid_, signal);
   }
   kill();
