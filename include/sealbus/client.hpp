@@ -98,6 +98,11 @@ class Client {
   void approve(const Ref& command);
   void reject(const Ref& command);
 
+  /// After a recall, the operator may ask this agent to reset its model's context. `forget` then runs on a
+  /// thread of the SDK's, and the agent's taint is cleared once it returns. It must drop all that the agent
+  /// has been given so far, including work under way. If it throws, the agent stays tainted.
+  void on_reset(std::function<void()> forget);
+
   /// Turns the id of something that this agent sent or was handed into a Ref.
   Ref lookup(Id id);
   /// Sends a signed request to the broker itself, JSON in and out. docs/protocol.md lists the verbs.

@@ -6,6 +6,7 @@
 #include "audit/listings.hpp"
 #include "audit/policy/replay.hpp"
 #include "audit/policy/suggest.hpp"
+#include "audit/recalls.hpp"
 #include "audit/trace/trace.hpp"
 
 namespace sealbus::audit {
@@ -23,6 +24,9 @@ constexpr std::pair<std::string_view, Report> reports[] = {
     {"trace", trace},
     {"policy.replay", replay_policy},
     {"policy.suggest", suggest_policy},
+    {"recall.list", list_recalls},
+    {"recall.show", show_recall},
+    {"recall.preview", preview_recall},
 };
 
 }  // namespace

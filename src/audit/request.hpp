@@ -22,6 +22,7 @@ class Request {
   [[nodiscard]] bool flag(const char* key) const;
   /// The most items that the report may list.
   [[nodiscard]] std::size_t limit(std::size_t by_default) const;
+  [[nodiscard]] const nlohmann::json& json() const { return json_; }
 
  private:
   nlohmann::json json_;

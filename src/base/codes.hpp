@@ -69,6 +69,9 @@
   X(denied, path_escape)          \
   X(denied, url_not_allowed)      \
   X(denied, not_closed)           \
+  X(denied, recalled)             \
+  X(denied, source_recalled)      \
+  X(denied, reset_not_asked)      \
   X(denied, idempotency_conflict) \
   X(denied, session_required)     \
   X(denied, session_not_granted)  \

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cstring>
+#include <ctime>
 #include <fstream>
 
 #include "base/codes.hpp"
@@ -99,6 +100,23 @@ std::string format_duration(Duration duration) {
     duration %= length;
   }
   return text.empty() ? "0s" : text;
+}
+
+std::optional<Time> parse_time(std::string_view text, Time now) {
+  if (const auto ago = parse_duration(text)) return now - *ago;
+  const std::string whole(text);
+  std::tm parts{};
+  const char* rest = ::strptime(whole.c_str(), "%Y-%m-%dT%H:%M:%S", &parts);
+  if (rest == nullptr) return std::nullopt;
+  Duration fraction{};
+  if (*rest == '.') {
+    for (int unit = 100; *++rest >= '0' && *rest <= '9'; unit /= 10)
+      fraction += Duration(unit * (*rest - '0'));
+  }
+  rest = ::strptime(rest, "%z", &parts);
+  if (rest != whole.c_str() + whole.size()) return std::nullopt;
+  const std::chrono::seconds offset(parts.tm_gmtoff);
+  return Time(std::chrono::seconds(::timegm(&parts)) - offset + fraction);
 }
 
 std::string format_time(Time time) {

@@ -23,6 +23,8 @@ std::optional<Duration> parse_duration(std::string_view text);
 std::string format_duration(Duration duration);
 /// RFC 3339 in UTC, with milliseconds.
 std::string format_time(Time time);
+/// Reads RFC 3339, such as "2027-01-02T12:00:00Z", or a duration, which means so long before `now`.
+std::optional<Time> parse_time(std::string_view text, Time now);
 
 /// Throws an Error that names the file if it cannot be read or has more than `limit` bytes.
 std::string read_file(const std::filesystem::path& path, std::size_t limit);

@@ -15,6 +15,7 @@
   X(replay)                          \
   X(tools)                           \
   X(trace)                           \
+  X(recall)                          \
   X(upkeep)
 
 #define SEALBUS_AGENT_COMMANDS(X) \

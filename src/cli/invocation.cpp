@@ -5,6 +5,7 @@
 #include <charconv>
 
 #include "admin/operator.hpp"
+#include "base/clock.hpp"
 #include "base/codes.hpp"
 #include "base/text.hpp"
 
@@ -43,6 +44,13 @@ Duration Invocation::duration(std::string_view name) const {
   const auto duration = parse_duration(text(name));
   if (!duration) expected(name, "a duration with its unit, such as 250ms, 5s, 1h30m or 7d");
   return *duration;
+}
+
+Time Invocation::time(std::string_view name) const {
+  const auto time = parse_time(text(name), wall_clock());
+  if (!time)
+    expected(name, "a time with its zone, such as 2027-01-02T12:00:00Z, or how long ago, such as 2h");
+  return *time;
 }
 
 std::uint64_t Invocation::number(std::string_view name, std::uint64_t least, std::uint64_t most) const {

@@ -29,6 +29,7 @@ class Invocation {
   [[nodiscard]] Id id(std::string_view name) const;
   [[nodiscard]] std::vector<Id> ids(std::string_view name) const;
   [[nodiscard]] Duration duration(std::string_view name) const;
+  [[nodiscard]] Time time(std::string_view name) const;
   [[nodiscard]] std::uint64_t number(std::string_view name, std::uint64_t least = 0,
                                      std::uint64_t most = UINT64_MAX) const;
   /// Throws `invalid_input`, saying what the value must be.

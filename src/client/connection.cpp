@@ -70,6 +70,7 @@ void Connection::shut_down(Duration patience) {
     hang_up({});
   }
   keeper_.join();
+  resetter_.join();
 }
 
 void Connection::keep(const std::stop_token& stop) {

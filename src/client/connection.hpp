@@ -10,6 +10,7 @@
 #include "client/key_watcher.hpp"
 #include "client/opener.hpp"
 #include "client/outbox.hpp"
+#include "client/resetter.hpp"
 #include "sealbus/options.hpp"
 #include "transport/dialer.hpp"
 #include "transport/doorbell.hpp"
@@ -81,6 +82,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   [[nodiscard]] const identity::KeyFile& key() const { return key_.file(); }
   Outbox& outbox() { return outbox_; }
   Opener& opener() { return opener_; }
+  Resetter& resetter() { return resetter_; }
+  [[nodiscard]] const std::map<std::uint32_t, Feed*>& feeds() const { return feeds_; }
 
  private:
   struct Dozer {
@@ -125,6 +128,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   const std::string address_;
   Opener opener_;
   Outbox outbox_{*this};
+  Resetter resetter_{*this};
   std::map<std::uint32_t, Feed*> feeds_;
   std::uint32_t feeds_made_ = 0;
   std::multimap<Id, std::shared_ptr<Awaited>> awaited_;

@@ -139,6 +139,8 @@ void Connection::on_frame(const wire::Buffer& frame) {
     outbox_.on_answer(frame);
   } else if (const auto* pong = response->body_as_Pong()) {
     on_pong(*pong);
+  } else if (response->body_as_Reset() != nullptr) {
+    resetter_.on_asked();
   } else if (const auto* welcome = response->body_as_Welcome()) {
     on_welcome(*welcome);
   } else if (const auto* subscribed = response->body_as_Subscribed()) {
@@ -163,6 +165,7 @@ void Connection::on_welcome(const fb::Welcome& welcome) {
   redial_pause_ = {};
   // Results go first: a feed that resumes without its command would have that declared lost.
   outbox_.resend();
+  resetter_.offer();
   for (const auto& [number, feed] : feeds_) feed->subscribe();
   for (const auto& [call, awaited] : awaited_) send_await(call, false);
   last_ping_ = Clock::now();

@@ -162,7 +162,7 @@ void Feed::check_belongs(const Verified& verified) const {
 }
 
 void Feed::replenish(Instant now) {
-  if (!connection_->is_online() || is_winding_down_) return;
+  if (!connection_->is_online() || is_winding_down_ || connection_->resetter().is_pausing()) return;
   const auto expected =
       granted_.messages - std::min(granted_.messages, received_.messages) + buffered_.messages;
   const auto read_bytes = received_.bytes - std::min(received_.bytes, buffered_.bytes);
@@ -321,6 +321,18 @@ void Feed::fail_overdue(Instant now) {
   const bool is_stalled = readers_ == 0 && now >= buffer_due_ && (is_overdue || buffered_.messages > 0);
   const bool is_shared = kind_ == Kind::screening || !options_.group.empty();
   if (!is_stalled || !is_shared || is_resuming_) return;
+  drop_buffer();
+}
+
+void Feed::give_back_messages() {
+  if (kind_ != Kind::commands && has_unread()) drop_buffer();
+}
+
+void Feed::resume() {
+  if (readers_ > 0 && !is_closed_) replenish(Clock::now());
+}
+
+void Feed::drop_buffer() {
   frames_.clear();
   opened_ = {};
   next_opened_ = 0;

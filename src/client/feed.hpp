@@ -38,6 +38,11 @@ class Feed {
   /// The client is going away first: reports what is finished and gives back the rest.
   void end_with(Error error);
   void withdraw_credit();
+  /// Returns to the broker the messages that the reader has not taken, with no failure counted.
+  void give_back_messages();
+  [[nodiscard]] bool has_unread() const { return buffered_.messages > 0; }
+  /// After a pause: asks for messages again if anyone is waiting.
+  void resume();
   void before_ping(std::uint64_t number);
   void on_pong(std::uint64_t number);
   /// Returns when it is next due.
@@ -56,6 +61,7 @@ class Feed {
   void replenish(Instant now);
   void send_flow(Instant now, bool close = false);
   void fail_overdue(Instant now);
+  void drop_buffer();
   [[nodiscard]] Instant due_from(Instant now) const;
 
   std::shared_ptr<Connection> connection_;

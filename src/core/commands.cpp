@@ -6,6 +6,7 @@
 
 #include "core/pins.hpp"
 #include "core/quarantine.hpp"
+#include "core/recall/blocking.hpp"
 #include "core/watch/trust.hpp"
 #include "policy/permissions.hpp"
 #include "state/calls.hpp"
@@ -159,6 +160,7 @@ std::optional<Denial> rule_on_command(Court& court, const policy::Role& role, co
   }
 
   if (auto denial = check_pin(court, tool.name)) return denial;
+  if (auto denial = check_recalls(court, command.header, command.payload, ruling)) return denial;
   auto decision =
       policy::decide(*court.policy, Evidence(court, command.header, command.payload, ruling).call(role));
   if (decision.outcome == policy::Outcome::denied) return std::move(decision.why);
@@ -195,6 +197,7 @@ Result<Release> release(Court& court, const state::Logged& command) {
   const auto& call = *court.state.views.calls.find(command.id());
   const auto* role = court.role_of(call.caller);
   if (role == nullptr) return lacks_role(call.caller);
+  if (auto denial = check_recalls(court, command)) return *denial;
   if (auto denial = check_keys(court, command, call)) return *denial;
   if (auto denial = check_pin(court, call.tool)) return *denial;
   if (auto denial = check_quarantines(court, command)) return *denial;
@@ -227,6 +230,8 @@ std::optional<Denial> check_redirect(Court& court, const state::Logged& command,
   if (role == nullptr) return lacks_role(command.sender());
   if (auto denial = check_not_quarantined(court.state, command.sender())) return denial;
   if (auto denial = court.sessions.check_open(command.ruling().session, court.now)) return denial;
+  if (auto denial = check_recalled_url(court, url)) return denial;
+  if (auto denial = check_recalls(court, command)) return denial;
   return policy::check_redirect(*court.policy, Evidence(court, command).call(*role), url);
 }
 

@@ -26,6 +26,7 @@ struct Link {
   /// The calls whose answers it waits for.
   std::set<Id> awaited;
   std::size_t feeds = 0;
+  bool can_reset = false;
 };
 
 /// A frame that may leave once everything recorded before it is on disk.

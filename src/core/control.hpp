@@ -9,12 +9,17 @@
 // Control messages: signed requests to the broker itself. docs/protocol.md lists the verbs.
 namespace sealbus::core {
 
+class Recaller;
+class Resets;
+
 /// The parts of the core that a verb can reach.
 struct Desk {
   Context& context;
   Switchboard& switchboard;
   Topics& topics;
   Dispatcher& dispatcher;
+  Recaller& recaller;
+  Resets& resets;
 };
 
 struct Order {
@@ -86,6 +91,15 @@ Effect release_agent(Desk& desk, const Order& order);
 Effect give_verdicts(Desk& desk, const Order& order);
 /// Its part of the answer to `status`.
 nlohmann::json containment_status(Desk& desk);
+
+// recall/verbs.cpp
+Effect open_recall(Desk& desk, const Order& order);
+Answer name_recall(Desk& desk, const Order& order);
+Effect lift_recall(Desk& desk, const Order& order);
+Effect recover(Desk& desk, const Order& order);
+Answer list_exposed(Desk& desk, const Order& order);
+Effect begin_reset(Desk& desk, const Order& order);
+Effect end_reset(Desk& desk, const Order& order);
 
 // agent_verbs.cpp
 Effect open_session(Desk& desk, const Order& order);

@@ -58,7 +58,9 @@ void Core::receive(const Peer& peer, const fb::Request& request, std::span<const
   auto agent = switchboard_.check_key(peer.key);
   if (!agent) return reject(peer, agent.denial(), now);
   if (const auto* hello = request.body_as_Hello()) {
-    return switchboard_.greet(peer.link, peer.key, std::move(*agent), *hello);
+    switchboard_.greet(peer.link, peer.key, std::move(*agent), *hello);
+    if (hello->stream() != 0 && is_connected(peer)) resets_.on_resumed(*switchboard_.find(peer.link));
+    return;
   }
   if (!is_connected(peer)) {
     return reject(peer, code::not_connected("The broker does not know this connection.", "Say Hello again."),
@@ -78,6 +80,8 @@ std::optional<Denial> Core::handle(Link& link, const fb::Request& request, std::
     switchboard_.subscribe(link, *subscribe);
   } else if (const auto* await = request.body_as_Await()) {
     await->cancel() ? answers_.cancel(link, Id{await->call()}) : answers_.await(link, Id{await->call()});
+  } else if (request.body_as_OfferReset() != nullptr) {
+    resets_.on_offer(link);
   } else if (const auto* ping = request.body_as_Ping()) {
     link.last_heard += wire::time_to_carry(ping->long_frame());
     wire::Builder builder(64);
@@ -119,10 +123,12 @@ bool Core::advance(Time now) {
   context_.now = now;
   switchboard_.tick();
   route();
+  const bool is_recalling = recaller_.advance();
+  resets_.advance();
   dispatcher_.pump();
   route();
   const bool has_answers = answers_.pump();
-  return topics_.pump() || has_answers;
+  return topics_.pump() || has_answers || is_recalling;
 }
 
 }  // namespace sealbus::core

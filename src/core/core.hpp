@@ -1,6 +1,8 @@
 #pragma once
 
 #include "core/intake.hpp"
+#include "core/recall/recaller.hpp"
+#include "core/recall/resets.hpp"
 
 namespace sealbus::core {
 
@@ -45,7 +47,9 @@ class Core {
   Topics topics_{context_};
   Dispatcher dispatcher_{context_, answers_};
   Switchboard switchboard_{context_, topics_, dispatcher_, answers_};
-  Intake intake_{context_, switchboard_, topics_, dispatcher_, answers_};
+  Recaller recaller_{context_, dispatcher_};
+  Resets resets_{context_, switchboard_};
+  Intake intake_{context_, switchboard_, topics_, dispatcher_, answers_, recaller_, resets_};
 };
 
 }  // namespace sealbus::core

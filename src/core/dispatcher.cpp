@@ -125,11 +125,19 @@ void Dispatcher::review() {
 }
 
 void Dispatcher::stop_quarantined() {
+  cancel([this](const state::Logged& command) { return check_quarantines(context_, command); });
+}
+
+wire::Runs Dispatcher::cancel(const std::function<std::optional<Denial>(const state::Logged&)>& check) {
+  wire::Runs cancelled;
   for (const auto& [deadline, command] : std::set(deadlines_)) {
     if (row(command).stage == fb::Stage::answered) continue;
-    if (const auto denial = check_quarantines(context_, context_.state.log.at(command)))
+    if (const auto denial = check(context_.state.log.at(command))) {
       fail(command, *denial);
+      wire::append(cancelled, command);
+    }
   }
+  return wire::normalized(std::move(cancelled));
 }
 
 void Dispatcher::expire() {

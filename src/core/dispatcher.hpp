@@ -30,6 +30,8 @@ class Dispatcher final : public Supplier {
   void review();
   /// Ends the waiting commands that a quarantine stops.
   void stop_quarantined();
+  /// Ends the held and queued commands that `check` denies, and returns them.
+  wire::Runs cancel(const std::function<std::optional<Denial>(const state::Logged&)>& check);
   void pump();
 
   [[nodiscard]] const std::set<Id>& held() const { return held_; }

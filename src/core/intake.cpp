@@ -66,10 +66,10 @@ nlohmann::json read_order(const Link& link, const Verb& verb, std::string_view p
 }  // namespace
 
 Intake::Intake(Context& context, Switchboard& switchboard, Topics& topics, Dispatcher& dispatcher,
-               Answers& answers)
+               Answers& answers, Recaller& recaller, Resets& resets)
     : context_(context),
       answers_(answers),
-      desk_(std::make_unique<Desk>(Desk{context, switchboard, topics, dispatcher})) {}
+      desk_(std::make_unique<Desk>(Desk{context, switchboard, topics, dispatcher, recaller, resets})) {}
 
 Intake::~Intake() = default;
 

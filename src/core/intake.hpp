@@ -7,12 +7,14 @@
 namespace sealbus::core {
 
 struct Desk;
+class Recaller;
+class Resets;
 
 /// Takes in verified trees: each is recorded once, and acknowledged as often as it is sent.
 class Intake {
  public:
-  Intake(Context& context, Switchboard& switchboard, Topics& topics, Dispatcher& dispatcher,
-         Answers& answers);
+  Intake(Context& context, Switchboard& switchboard, Topics& topics, Dispatcher& dispatcher, Answers& answers,
+         Recaller& recaller, Resets& resets);
   ~Intake();
 
   /// Returns a denial if the tree as a whole is not accepted.

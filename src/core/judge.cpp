@@ -6,6 +6,7 @@
 
 #include "base/names.hpp"
 #include "core/commands.hpp"
+#include "core/recall/blocking.hpp"
 #include "core/screening.hpp"
 #include "policy/permissions.hpp"
 #include "state/exposure.hpp"
@@ -131,7 +132,12 @@ std::optional<Denial> Judge::add_own_taint(const Envelope& envelope, Ruling& rul
       court_.state, envelope.sender, ruling.memory, ruling.session,
       [&](const fb::MarkT& mark) { add_tag(ruling, mark.tag, Cause::exposure, Id{mark.message}); });
   for (const auto& tag : role_->taints) add_tag(ruling, tag, Cause::role);
-  if (!header.source().empty()) ruling.taint.add(external_tag);
+  if (!header.source().empty()) {
+    ruling.taint.add(external_tag);
+    // A result's sources are known once it has been matched to its command.
+    auto blocked = header.type() != Type::tool_result ? check_source(court_, envelope, ruling) : std::nullopt;
+    if (!denial) denial = std::move(blocked);
+  }
 
   // Readers of a reference see its tags, so a sender must not be able to invent their text.
   for (std::size_t index = 0; index < header.tag_count(); ++index) {
@@ -276,7 +282,7 @@ std::optional<Denial> Judge::rule_on_result(const Envelope& envelope, Ruling& ru
   }
   ruling.source = terms.source;
   if (!ruling.source.empty()) add_tag(ruling, std::string(external_tag), Cause::tool);
-  return std::nullopt;
+  return check_source(court_, envelope, ruling);
 }
 
 }  // namespace sealbus::core

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/quarantine.hpp"
+#include "state/recalls.hpp"
 
 namespace sealbus::core {
 namespace {
@@ -25,7 +26,11 @@ void Yard::enter(const state::Tree& tree) {
   auto& state = context_.state;
   // What a screen drops counts as passed, so it drops only what no later queue or attachment can bring.
   is_dropped_ = is_lost(state, tree, is_screen_ ? state.log.next() : queue_);
-  is_clear_ = !state::is_anyone_quarantined(state) && state::screens(state).empty();
+  const auto is_recalled = [](const state::Ruling& ruling) {
+    return state::recall_behind(ruling) != Id::none;
+  };
+  is_clear_ = !state::is_anyone_quarantined(state) && state::screens(state).empty() &&
+              std::ranges::none_of(tree.rulings(), is_recalled);
 }
 
 Yard::Fate Yard::examine(const state::Tree& tree, wire::Leaf leaf) {
@@ -34,6 +39,9 @@ Yard::Fate Yard::examine(const state::Tree& tree, wire::Leaf leaf) {
   if (is_screen_ && screens.empty()) return Fate::dropped;
   if (auto agent = awaited_agent(context_.state, tree, leaf))
     return set_aside({.agent = std::move(*agent)}, id);
+  // A screen still gives its verdict, so that lifting the recall lets nothing past unscreened.
+  if (const Id recall = state::recall_behind(tree.ruling(leaf)); recall != Id::none && !is_screen_)
+    return set_aside({.agent = state::recall_tag(recall)}, id);
   if (is_screen_ || screens.empty()) return Fate::leaves;
 
   // Verdicts come in any order, so a message that has passed still waits behind one that has not.
@@ -59,6 +67,7 @@ void Yard::park() {
 
 bool Yard::still_waits(const state::Wait& wait, Id message) const {
   auto& state = context_.state;
+  if (state::recall_behind(wait.agent) != Id::none) return !state.log.withdrawn().contains(wait.agent);
   if (wait.screen == Id::none) return state::is_quarantined(state, wait.agent);
   // One that now waits for something else comes out too, and is sorted anew.
   const auto [tree, leaf] = state.log.at(message);

@@ -5,7 +5,7 @@
 namespace sealbus::core {
 
 /// Decides which of a queue's messages may leave now, and keeps those that must wait in its sidings.
-/// Quarantine and screening both hold messages here, so neither stops the queue.
+/// Quarantine, screening and recalls all hold messages here, so none stops the queue.
 class Yard {
  public:
   enum class Fate : std::uint8_t { leaves, set_aside, dropped };

@@ -13,6 +13,16 @@ Amendments::Amendments(Storage& storage) : storage_(storage) {
                        last_tree_ = id_at(key, 1);
                        return false;
                      });
+  const auto tags = key_of(View::withdrawn);
+  storage_.scan(Family::views, tags, end_of(tags), [&](std::string_view key, std::string_view /*empty*/) {
+    withdrawn_.add(name_at(key, 1));
+    return true;
+  });
+}
+
+void Amendments::withdraw(std::string_view tag) {
+  storage_.put(Family::views, key_of(View::withdrawn, tag), {});
+  withdrawn_.add(tag);
 }
 
 std::map<Id, fb::TaggedT> Amendments::add(Id entry, const fb::TaggedT& tagged) {
@@ -34,7 +44,11 @@ std::map<Id, fb::TaggedT> Amendments::add(Id entry, const fb::TaggedT& tagged) {
 }
 
 void Amendments::apply_to(Tree& tree) {
-  if (tree.id() > last_tree_) return;
+  if (tree.id() <= last_tree_) add_to(tree);
+  if (!withdrawn_.empty()) tree.withdraw(withdrawn_);
+}
+
+void Amendments::add_to(Tree& tree) {
   const auto prefix = key_of(View::amendments, tree.id());
   storage_.scan(Family::views, prefix, end_of(prefix),
                 [&](std::string_view /*key*/, std::string_view stored) {

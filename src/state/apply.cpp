@@ -29,6 +29,8 @@ class Applier {
 
   void operator()(const fb::AgentClearedT& event) {
     auto& agent = views_.agents.edit(event.agent);
+    note_clearing(agent, event);
+    state_.indexes.add_clearing(id_);
     agent.exposure.clear();
     agent.sessionless.clear();
     agent.has_received = false;
@@ -127,6 +129,24 @@ class Applier {
   }
 
   void operator()(const fb::TaggedT& event) { state_.log.amend(id_, event); }
+  void operator()(const fb::ExposedT& event) { expose_late(state_, event); }
+
+  void operator()(const fb::RecallOpenedT& event) { open_recall(state_, time_, event); }
+  void operator()(const fb::RecallAppliedT& event) {
+    auto& recall = views_.recalls.edit(event.recall);
+    recall.stage = fb::RecallStage::applied;
+    recall.applied = raw(id_);
+  }
+  void operator()(const fb::RecallLiftedT& event) { lift_recall(state_, time_, Id{event.recall}); }
+
+  void operator()(const fb::ResetAskedT& event) {
+    for (const auto& agent : event.agents) views_.agents.edit(agent).reset_asked = raw(id_);
+  }
+  void operator()(const fb::ResetUndoneT& event) {
+    auto& agent = views_.agents.edit(event.agent);
+    undo_reset(agent);
+    agent.reset_asked = raw(id_);
+  }
 
  private:
   State& state_;
@@ -173,6 +193,12 @@ void apply_event(State& state, Id id, Time time, const fb::EventUnion& event) {
     case fb::Event::Withdrawn:     return apply(*event.AsWithdrawn());
     case fb::Event::ToolDeclared:  return apply(*event.AsToolDeclared());
     case fb::Event::ToolPinned:    return apply(*event.AsToolPinned());
+    case fb::Event::Exposed:       return apply(*event.AsExposed());
+    case fb::Event::RecallOpened:  return apply(*event.AsRecallOpened());
+    case fb::Event::RecallApplied: return apply(*event.AsRecallApplied());
+    case fb::Event::RecallLifted:  return apply(*event.AsRecallLifted());
+    case fb::Event::ResetAsked:    return apply(*event.AsResetAsked());
+    case fb::Event::ResetUndone:   return apply(*event.AsResetUndone());
     case fb::Event::Published:  // applied message by message, in State::publish
     case fb::Event::Refused:
     case fb::Event::StreamOpened:

@@ -15,6 +15,14 @@ inline bool spans_sessions(const Ruling& ruling) {
 void expose_sender(State& state, const Envelope& envelope, const Ruling& ruling);
 void expose_receiver(State& state, Id handover, const fb::HandedT& handed);
 void expose_store(State& state, const fb::DispatchedT& dispatched);
+void expose_late(State& state, const fb::ExposedT& exposed);
+/// Before an agent is cleared: keeps what a reset clears, in case it is undone.
+void note_clearing(fb::AgentT& agent, const fb::AgentClearedT& cleared);
+void undo_reset(fb::AgentT& agent);
+
+// recalls.cpp
+void open_recall(State& state, Time time, const fb::RecallOpenedT& opened);
+void lift_recall(State& state, Time time, Id recall);
 
 // calls.cpp
 void advance_calls(State& state, const Envelope& envelope, const Ruling& ruling);

@@ -29,6 +29,12 @@ class Cache {
     return young_.insert_or_assign(id, Item{std::move(value), bytes}).first->second.value;
   }
 
+  void clear() {
+    young_.clear();
+    old_.clear();
+    young_bytes_ = 0;
+  }
+
  private:
   static constexpr std::size_t overhead = 1024;
 

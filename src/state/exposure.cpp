@@ -92,6 +92,15 @@ std::vector<std::string_view> keys_above(std::string_view key) {
   return above;
 }
 
+void raise_store(Views& views, const fb::DispatchedT& dispatched, const Tags& tags) {
+  if (tags.empty()) return;
+  const Id command{dispatched.command};
+  raise(views.stores.edit(dispatched.store, dispatched.store_key).here, tags, command);
+  for (const auto key : keys_above(dispatched.store_key)) {
+    raise(views.stores.edit(dispatched.store, key).below, tags, command);
+  }
+}
+
 void visit_all(const Exposure& exposure, const MarkVisitor& visit) {
   for (const auto& mark : exposure) visit(*mark);
 }
@@ -125,14 +134,41 @@ void expose_receiver(State& state, Id handover, const fb::HandedT& handed) {
 
 void expose_store(State& state, const fb::DispatchedT& dispatched) {
   if (dispatched.store.empty()) return;
-  const Id command{dispatched.command};
-  const auto tags = state.log.at(command).ruling().all_tags();
-  if (tags.empty()) return;
-  auto& stores = state.views.stores;
-  raise(stores.edit(dispatched.store, dispatched.store_key).here, tags, command);
-  for (const auto key : keys_above(dispatched.store_key)) {
-    raise(stores.edit(dispatched.store, key).below, tags, command);
+  raise_store(state.views, dispatched, state.log.at(Id{dispatched.command}).ruling().all_tags());
+}
+
+void expose_late(State& state, const fb::ExposedT& exposed) {
+  if (exposed.agent.empty()) {
+    return raise_store(state.views, *state.views.calls.find(exposed.message)->dispatch, {exposed.tag});
   }
+  expose(state.views, exposed.agent, Id{exposed.session}, {exposed.tag}, Id{exposed.message});
+}
+
+void note_clearing(fb::AgentT& agent, const fb::AgentClearedT& cleared) {
+  agent.reset_asked = 0;
+  agent.reset_streams = cleared.streams;
+  if (cleared.streams.empty()) return agent.forgotten.clear();
+  for (const auto& mark : agent.exposure) raise(agent.forgotten, {mark->tag}, Id{mark->message});
+}
+
+void undo_reset(fb::AgentT& agent) {
+  for (const auto& mark : std::exchange(agent.forgotten, {})) {
+    raise(agent.exposure, {mark->tag}, Id{mark->message});
+    raise(agent.sessionless, {mark->tag}, Id{mark->message});
+  }
+  agent.has_received = true;
+}
+
+bool is_exposed(Views& views, std::string_view name, Id session, std::string_view tag) {
+  const auto& agent = *views.agents.find(name);
+  if (session == Id::none) return has(agent.sessionless, tag);
+  const auto* member = views.members.find(session, name);
+  return member != nullptr && member->cleared == agent.cleared && has(member->exposure, tag);
+}
+
+bool is_stored(Views& views, std::string_view store, std::string_view key, std::string_view tag) {
+  const auto* stored = views.stores.find(store, key);
+  return stored != nullptr && has(stored->here, tag);
 }
 
 void visit_exposure(State& state, std::string_view agent, fb::Memory memory, Id session,

@@ -120,6 +120,13 @@ void Indexes::topics_since(Id first, const std::function<bool(Id, std::string_vi
                 [&](std::string_view key, std::string_view topics) { return visit(last_id(key), topics); });
 }
 
+void Indexes::add_clearing(Id entry) { storage_.put(Family::views, key_of(View::clearings, entry), {}); }
+
+void Indexes::clearings_since(Id first, const IdVisitor& visit) {
+  storage_.scan(Family::views, key_of(View::clearings, first), end_of(key_of(View::clearings)),
+                [&](std::string_view key, std::string_view /*empty*/) { return visit(last_id(key)); });
+}
+
 std::optional<Id> Indexes::tree_at(Id stream, std::uint64_t first_counter) {
   const auto stored = storage_.get(Family::views, key_of(View::receipts, stream, first_counter));
   return stored ? std::optional(last_id(*stored)) : std::nullopt;

@@ -43,6 +43,10 @@ class Indexes {
   /// Trees with routed messages from `first` on, each with its topics, one a line.
   void topics_since(Id first, const std::function<bool(Id tree, std::string_view topics)>& visit);
 
+  void add_clearing(Id entry);
+  /// The AgentCleared entries from `first` on. Version 0.1.0 did not index its own.
+  void clearings_since(Id first, const IdVisitor& visit);
+
   /// The tree that began with this counter.
   std::optional<Id> tree_at(Id stream, std::uint64_t first_counter);
   std::optional<Id> last_tree_of(Id stream);

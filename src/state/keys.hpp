@@ -52,6 +52,10 @@ enum class View : char {
   zones = 'Z',         // the zone's first id
   sidings = '=',       // queue, screen, agent, tree
   containment = '!',   //
+  withdrawn = 'G',     // tag
+  recalls = 'x',       // id
+  blocklist = 'X',     //
+  clearings = 'Y',     // AgentCleared entry
 };
 
 inline void append_part(std::string& key, std::uint64_t number) {

@@ -70,6 +70,11 @@ TreePtr Log::append_tree(wire::Buffer entry, const wire::Column& bodies) {
   return trees_.insert(id, tree, tree->bytes());
 }
 
+void Log::withdraw(std::string_view tag) {
+  amendments_.withdraw(tag);
+  trees_.clear();
+}
+
 void Log::amend(Id entry, const fb::TaggedT& tagged) {
   for (const auto& [id, part] : amendments_.add(entry, tagged)) {
     const auto* cached = trees_.find(id);

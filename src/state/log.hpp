@@ -29,6 +29,9 @@ class Log {
   TreePtr append_tree(wire::Buffer entry, const wire::Column& bodies);
   /// Applies the event of the entry `entry`.
   void amend(Id entry, const fb::TaggedT& tagged);
+  /// Takes a tag off every message, for good.
+  void withdraw(std::string_view tag);
+  [[nodiscard]] const Tags& withdrawn() const { return amendments_.withdrawn(); }
 
  private:
   Storage& storage_;

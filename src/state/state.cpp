@@ -80,6 +80,16 @@ Access State::access(std::string_view agent, const Logged& message) {
   return access;
 }
 
+void State::hide_withdrawn_tags() {
+  if (log.withdrawn().empty()) return;
+  const auto tidy = [tags = log.withdrawn()](auto&... exposures) {
+    (std::erase_if(exposures, [&](const auto& mark) { return tags.contains(mark->tag); }), ...);
+  };
+  views.agents.tidy_with([tidy](fb::AgentT& row) { tidy(row.exposure, row.sessionless, row.forgotten); });
+  views.members.tidy_with([tidy](fb::MembershipT& row) { tidy(row.exposure); });
+  views.stores.tidy_with([tidy](fb::StoredT& row) { tidy(row.here, row.below); });
+}
+
 bool State::is_revoked(identity::KeyId key) {
   const auto* row = views.keys.find(key);
   return row != nullptr && row->revoked;

@@ -33,7 +33,9 @@ enum class Access : std::uint8_t { none, reference, full };
 /// All that the broker remembers. Recording an event is the only way to change it.
 class State {
  public:
-  explicit State(Storage& kept) : storage(kept), log(kept), indexes(kept), sidings(kept), views(kept) {}
+  explicit State(Storage& kept) : storage(kept), log(kept), indexes(kept), sidings(kept), views(kept) {
+    hide_withdrawn_tags();
+  }
 
   /// Appends any event but Published, applies it, and returns its id.
   Id record(Time now, const fb::EventUnion& event);
@@ -44,6 +46,9 @@ class State {
   /// How much of a message the agent has seen, by sending it or being handed it.
   Access access(std::string_view agent, const Logged& message);
   [[nodiscard]] bool is_revoked(identity::KeyId key);
+
+  /// Makes the views leave out the tags that the log has withdrawn, however many rows still hold them.
+  void hide_withdrawn_tags();
 
   /// For what is kept beside the log and its views, such as the profiles that detection learns.
   Storage& storage;

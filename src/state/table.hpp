@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -53,6 +54,12 @@ class Table {
     for (auto& key : keys) erase_key(*rows_.try_emplace(std::move(key)).first);
   }
 
+  /// Applies `tidy` to the rows in memory, and to each that is read from now on.
+  void tidy_with(std::function<void(Row&)> tidy) {
+    tidy_ = std::move(tidy);
+    for (auto& [key, cached] : rows_) tidy_(cached.row);
+  }
+
   void flush() {
     write_back();
     if (rows_.size() > cached_rows) rows_.clear();
@@ -68,9 +75,10 @@ class Table {
   };
   using Slot = std::pair<const std::string, Cached>;
 
-  static Row unpack(const std::string& aligned) {
+  [[nodiscard]] Row unpack(const std::string& aligned) const {
     Row row;
     flatbuffers::GetRoot<typename Row::TableType>(aligned.data())->UnPackTo(&row);
+    if (tidy_) tidy_(row);
     return row;
   }
 
@@ -114,6 +122,7 @@ class Table {
 
   Storage& storage_;
   View view_;
+  std::function<void(Row&)> tidy_;
   std::unordered_map<std::string, Cached> rows_;
   std::vector<Slot*> dirty_;
   std::string key_;

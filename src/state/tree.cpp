@@ -36,6 +36,14 @@ void Tree::amend(const fb::TaggedT& tagged) {
   add_tags(tagged, tagged.carried, &Ruling::carried);
 }
 
+void Tree::withdraw(const Tags& tags) {
+  for (auto& ruling : rulings_) {
+    ruling.taint = ruling.taint.without(tags);
+    ruling.carried = ruling.carried.without(tags);
+    std::erase_if(ruling.origins, [&](const Origin& origin) { return tags.contains(origin.tag); });
+  }
+}
+
 void Tree::add_tags(const fb::TaggedT& tagged, std::span<const fb::Run> messages, Tags Ruling::*set) {
   if (messages.empty()) return;
   std::map<std::uint16_t, std::vector<Leaf>> by_ruling;

@@ -42,6 +42,7 @@ class Tree {
 
   /// Adds the tags to the rulings of these messages, which must all be its own. The entry stays as it is.
   void amend(const fb::TaggedT& tagged);
+  void withdraw(const Tags& tags);
 
  private:
   void add_tags(const fb::TaggedT& tagged, std::span<const fb::Run> messages, Tags Ruling::*set);

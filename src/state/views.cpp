@@ -24,7 +24,9 @@ Views::Views(Storage& storage)
       holds(storage, View::holds),
       idempotency(storage, View::idempotency),
       pins(storage, View::pins),
-      declarations(storage, View::declarations) {}
+      declarations(storage, View::declarations),
+      recalls(storage, View::recalls),
+      blocklist(storage, View::blocklist) {}
 
 void Views::flush() {
   [](auto&... tables) { (tables.flush(), ...); }(alerts, open_alerts, trust);
@@ -32,6 +34,8 @@ void Views::flush() {
   [](auto&... tables) { (tables.flush(), ...); }(agents, keys, curve_keys, policy, sessions, members, stores,
                                                  shares, queues, dead_letters, quarantines, containment,
                                                  calls, open_calls, holds, idempotency, pins, declarations);
+  recalls.flush();
+  blocklist.flush();
 }
 
 }  // namespace sealbus::state

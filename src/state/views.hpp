@@ -40,6 +40,8 @@ struct Views {
   Table<fb::PointerT> idempotency;
   Table<fb::PinT> pins;
   Table<fb::DeclarationT> declarations;
+  Table<fb::RecallT> recalls;
+  Table<fb::BlocklistT> blocklist;
 };
 
 inline std::string_view curve_key_part(const identity::Bytes32& key) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "arguments/references.hpp"
+#include "state/recalls.hpp"
 
 namespace sealbus::audit {
 namespace {
@@ -13,7 +14,8 @@ void visit_command(Archive& archive, const policy::Role& role, const state::Logg
   const auto header = message.header();
   const auto& ruling = message.ruling();
   if (header.type() != Type::system_command || !role.tools.contains(header.subject()) ||
-      ruling.verdict == state::Verdict::denied || ruling.verdict == state::Verdict::joined) {
+      ruling.verdict == state::Verdict::denied || ruling.verdict == state::Verdict::joined ||
+      state::recall_behind(ruling) != Id::none) {
     return;
   }
   std::vector<state::Bodies> kept_alive;

@@ -62,13 +62,6 @@ void describe_payload(JsonWriter& out, std::string_view payload, Type type) {
   }
 }
 
-std::string outcome_of(Records& records, const fb::CallT& call) {
-  if (call.stage != fb::Stage::answered) return fb::EnumNameStage(call.stage);
-  const auto answer = records.message(Id{call.answer});
-  if (!call.has_result) return member_of(records, answer, "code");
-  return answer.header().failed() ? "failed" : "succeeded";
-}
-
 /// Approvals and redirects are control messages that name the command as their parent.
 void describe_orders(JsonWriter& out, Records& records, Id command) {
   JsonWriter redirects;
@@ -133,6 +126,13 @@ std::string_view subject_key(Type type) {
 }
 
 }  // namespace
+
+std::string outcome_of(Records& records, const fb::CallT& call) {
+  if (call.stage != fb::Stage::answered) return fb::EnumNameStage(call.stage);
+  const auto answer = records.message(Id{call.answer});
+  if (!call.has_result) return member_of(records, answer, "code");
+  return answer.header().failed() ? "failed" : "succeeded";
+}
 
 void identify(JsonWriter& out, const Logged& message) {
   const auto header = message.header();

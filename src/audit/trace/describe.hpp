@@ -6,6 +6,9 @@
 // The fields of a trace's nodes. docs/trace.md lists them.
 namespace sealbus::audit {
 
+/// Its stage, how its result went, or the code that ended it.
+std::string outcome_of(Records& records, const fb::CallT& call);
+
 /// The id, sender, type, and topic or tool.
 void identify(JsonWriter& out, const state::Logged& message);
 void describe(JsonWriter& out, Records& records, const state::Logged& message);

@@ -1,6 +1,6 @@
-#include "audit/trace/influence.hpp"
+#include "lineage/influence.hpp"
 
-namespace sealbus::audit {
+namespace sealbus::lineage {
 
 void AgentMemory::add(Id moment, Id session, Id message) {
   all_.add(moment, message);
@@ -42,4 +42,4 @@ Id StoreMemory::latest(std::string_view key, Id cleared, Id end) const {
   return latest.second;
 }
 
-}  // namespace sealbus::audit
+}  // namespace sealbus::lineage

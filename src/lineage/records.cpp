@@ -1,14 +1,14 @@
-#include "audit/trace/records.hpp"
+#include "lineage/records.hpp"
 
 #include <algorithm>
 
 #include "base/names.hpp"
 
-namespace sealbus::audit {
+namespace sealbus::lineage {
 namespace {
 
-Id last_before(const std::vector<Id>& ids, Id end) {
-  const auto after = std::ranges::lower_bound(ids, end);
+Id last_before(const std::set<Id>& ids, Id end) {
+  const auto after = ids.lower_bound(end);
   return after == ids.begin() ? Id::none : *std::prev(after);
 }
 
@@ -43,6 +43,7 @@ std::vector<Holding> Records::holdings(Id id) {
         tree);
     const auto bytes = found.size() * sizeof(Shares::value_type);
     shares = &shares_.insert(tree, std::move(found), bytes);
+    has_shares_ = true;
   }
   std::vector<Holding> holdings;
   const auto leaf = state::leaf_of(id);
@@ -82,21 +83,23 @@ Id Records::store_cleared(const std::string& store, Id end) {
   return last_before(store_clearings_[store], end);
 }
 
-// The views keep no history of clearings, but each is the entry right after one of the operator's orders.
-void Records::read_clearings() {
-  if (std::exchange(has_clearings_, true)) return;
-  state.indexes.sent_since(operator_name, state::entry_of(horizon_), [&](const state::Sent& order) {
-    archive.check_stop();
-    const Id id = state::entry_after(order.tree);
-    const auto stored = state.log.entry(id);
-    if (!stored) return false;
-    const auto& entry = stored->root<fb::Entry>();
-    if (const auto* agent = entry.event_as_AgentCleared())
-      agent_clearings_[agent->agent()->str()].push_back(id);
-    if (const auto* store = entry.event_as_StoreCleared())
-      store_clearings_[store->store()->str()].push_back(id);
-    return true;
-  });
+void Records::note(Id id, const fb::Entry& entry) {
+  if (const auto* agent = entry.event_as_AgentCleared()) agent_clearings_[agent->agent()->str()].insert(id);
+  if (const auto* store = entry.event_as_StoreCleared()) store_clearings_[store->store()->str()].insert(id);
+  if (entry.event_as_Handed() != nullptr && std::exchange(has_shares_, false)) shares_.clear();
 }
 
-}  // namespace sealbus::audit
+// A clearing that is not in the index is the entry right after one of the operator's orders.
+void Records::read_clearings() {
+  if (std::exchange(has_clearings_, true)) return;
+  const auto read = [&](Id id) {
+    const auto stored = state.log.entry(id);
+    if (stored) note(id, stored->root<fb::Entry>());
+    return stored.has_value();
+  };
+  state.indexes.clearings_since(horizon_, read);
+  state.indexes.sent_since(operator_name, state::entry_of(horizon_),
+                           [&](const state::Sent& order) { return read(state::entry_after(order.tree)); });
+}
+
+}  // namespace sealbus::lineage

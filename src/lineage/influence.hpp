@@ -7,7 +7,7 @@
 
 #include "sealbus/message.hpp"
 
-namespace sealbus::audit {
+namespace sealbus::lineage {
 
 /// The affected messages that reached one place, by the id of the moment at which each did.
 class Arrivals {
@@ -48,4 +48,4 @@ class StoreMemory {
   std::map<std::string, Arrivals, std::less<>> by_key_;
 };
 
-}  // namespace sealbus::audit
+}  // namespace sealbus::lineage
