@@ -48,3 +48,6 @@ add_dependencies(test_cli example_publisher example_subscriber example_executor 
 file(GLOB mcp_tests CONFIGURE_DEPENDS mcp/*.test.js)
 add_test(NAME mcp COMMAND node --test ${mcp_tests})
 set_tests_properties(mcp PROPERTIES TIMEOUT 600 ENVIRONMENT SEALBUS_PROGRAM=$<TARGET_FILE:sealbus>)
+
+# Unlike the other tests, the simulated fleet is optimised: it has millions of deeds to make up.
+set_source_files_properties(detect/workforce.cpp detect/week.cpp PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release,RelWithDebInfo>:-O2>")

@@ -69,6 +69,7 @@ class Broker::Engine {
       }
       for (const auto connection : listener_.take_lost()) core_.disconnect(core::LinkId{connection}, now);
     }
+    core_.save();
     commit();
   }
 
@@ -103,13 +104,12 @@ class Broker::Engine {
 
   bool must_commit(Time now) {
     return !core_.outbox().empty() ||
-           (state_.log.next() != committed_ && std::chrono::abs(now - committed_at_) >= lazy_commit_delay);
+           (transaction_->pending_bytes() > 0 && std::chrono::abs(now - committed_at_) >= lazy_commit_delay);
   }
 
   void commit() {
     state_.views.flush();
     transaction_->commit();
-    committed_ = state_.log.next();
     committed_at_ = wall_clock();
   }
 
@@ -139,7 +139,6 @@ class Broker::Engine {
   Verifier verifier_;
   Reporter reporter_{database_, bus_.data() / "scratch", doorbell_};
   std::string endpoint_;
-  Id committed_ = Id::none;
   Time committed_at_;
   Time disk_checked_;
 };

@@ -100,7 +100,7 @@ void declare_alerts(Menu menu) {
       .optional_argument("ID", "Show this alert in full, with what to do next")
       .option("--severity", "LEVEL", "At least info, low, medium, high or critical")
       .option("--kind", "KIND",
-              "crossing, incident, breach, surge, signals, spread, long_session or low_trust")
+              "crossing, incident, breach, surge, rise, signals, spread, long_session or low_trust")
       .option("--agent", "NAME", "Only those that involve this agent")
       .option("--role", "ROLE", "Only those about this role or its agents")
       .option("--since", "DURATION", "Only those that last happened within this time")

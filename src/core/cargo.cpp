@@ -88,6 +88,10 @@ wire::Offset<fb::Goods> Cargo::hand_over(wire::Builder& builder, Link& link, fb:
   const auto attachments = pack(builder, attachments_, handed.attachments_read, handed.attachments_withheld);
   const auto certificates = builder.CreateVector(pack_certificates(builder, link));
   handed.agent = link.agent;
+  if (context_.policy->detection.enabled) {
+    for (const auto& [tree, leaves] : messages_.read)
+      context_.handovers.push_back({link.agent, {tree, leaves.front()}});
+  }
   if (count_ > 0) context_.record(std::move(handed));
   return fb::CreateGoods(builder, certificates, messages, attachments);
 }

@@ -62,6 +62,8 @@ struct Context : Court {
   bool quarantines_changed = false;
   /// Messages that queues have set aside may be free to go.
   bool sidings_may_move = false;
+  /// Who was handed what, one message for each tree, and not yet shown to detection.
+  std::vector<std::pair<std::string, state::Logged>> handovers;
 };
 
 }  // namespace sealbus::core

@@ -106,7 +106,7 @@ void Core::route() {
     if (std::exchange(context_.quarantines_changed, false)) follow_quarantines();
     for (const auto& tree : std::exchange(context_.unrouted, {})) {
       topics_.route(*tree);
-      dispatcher_.route(tree);
+      watch_.observe(tree, dispatcher_.route(tree));
     }
   }
 }
@@ -128,7 +128,8 @@ bool Core::advance(Time now) {
   dispatcher_.pump();
   route();
   const bool has_answers = answers_.pump();
-  return topics_.pump() || has_answers || is_recalling;
+  const bool has_messages = topics_.pump();
+  return watch_.pump() || has_messages || has_answers || is_recalling;
 }
 
 }  // namespace sealbus::core

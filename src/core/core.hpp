@@ -3,6 +3,7 @@
 #include "core/intake.hpp"
 #include "core/recall/recaller.hpp"
 #include "core/recall/resets.hpp"
+#include "core/watch/watch.hpp"
 
 namespace sealbus::core {
 
@@ -32,6 +33,8 @@ class Core {
 
   /// Runs timers and hands out what is due. True if there is more to do at once.
   bool advance(Time now);
+  /// Before a last commit: writes what would otherwise be saved a little later.
+  void save() { watch_.save_all(); }
 
   std::vector<Outgoing>& outbox() { return context_.outbox; }
   std::vector<ReportRequest>& reports() { return intake_.reports; }
@@ -43,6 +46,7 @@ class Core {
   void follow_quarantines();
 
   Context context_;
+  Watch watch_{context_};
   Answers answers_{context_};
   Topics topics_{context_};
   Dispatcher dispatcher_{context_, answers_};

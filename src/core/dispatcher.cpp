@@ -56,11 +56,14 @@ void Dispatcher::settle(Feed& feed, Settlement settlement) {
 
 void Dispatcher::end(Feed& /*feed*/) {}
 
-void Dispatcher::route(const state::TreePtr& tree) {
+bool Dispatcher::route(const state::TreePtr& tree) {
+  bool has_calls = false;
   for (wire::Leaf leaf = 0; leaf < tree->size(); ++leaf) {
     const auto header = tree->header(leaf);
     const auto verdict = tree->ruling(leaf).verdict;
-    if (verdict == state::Verdict::denied || verdict == state::Verdict::joined) continue;
+    if (verdict == state::Verdict::denied) continue;
+    has_calls = has_calls || header.type() == Type::system_command || header.is_reply();
+    if (verdict == state::Verdict::joined) continue;
     if (header.type() == Type::system_command) track(tree->id() + leaf);
     if (verdict == state::Verdict::held) announce_hold(context_, {tree, leaf});
     if (header.is_reply()) {
@@ -68,6 +71,7 @@ void Dispatcher::route(const state::TreePtr& tree) {
       answers_.deliver(header.answered());
     }
   }
+  return has_calls;
 }
 
 void Dispatcher::track(Id command) {

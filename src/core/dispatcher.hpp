@@ -23,7 +23,8 @@ class Dispatcher final : public Supplier {
   void end(Feed& feed) override;
 
   /// Takes note of a new tree's commands and answers.
-  void route(const state::TreePtr& tree);
+  /// True if the tree has a command or a reply that was not denied.
+  bool route(const state::TreePtr& tree);
   /// Brings the bookkeeping in line with a command's stage.
   void track(Id command);
   /// Ends the waiting commands of sessions that have been closed.

@@ -36,7 +36,8 @@ std::string summary_of(const fb::AlertRaisedT& alert) {
       return fmt::format("{} ran {} when it should not have{}, so data may have left.", alert.agent,
                          alert.tool, after(alert.stem));
     case AlertKind::surge:
-      return fmt::format("{} was denied in an hour with {} {}, against a baseline of {}.", alert.agent,
+    case AlertKind::rise:
+      return fmt::format("{} was denied in an hour with {} {}, against a usual {}.", alert.agent,
                          measure.seen(), name_of(measure), measure.usual());
     case AlertKind::signals:
       return fmt::format("{} shows several weak signals at once: {}.",
@@ -67,7 +68,7 @@ json next_steps(const fb::AlertRaisedT& alert) {
   } else if (alert.agent.empty() && alert.messages.size() > 1) {
     add("Look for an input that they share", "trace", alert.messages.back());
   }
-  if (alert.session != 0) add("End the session, if it has run away", "session close", alert.session);
+  if (alert.session != 0) add("End the session, if it has run away", "session close --as operator", alert.session);
   if (alert.agent.empty()) return steps;
   add("See its trust and exposure", "agent show", alert.agent);
   if (is_grave) add("Stop it while you look", "agent quarantine", alert.agent);

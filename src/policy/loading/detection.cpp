@@ -26,10 +26,10 @@ std::optional<Duration> read_window(const Setting& setting, Duration longest) {
 
 Activity read_least_baseline(const Setting& table) {
   table.allow_only({"calls", "resources", "tools", "messages"});
-  return {.calls = table["calls"].count(1).value_or(10),
-          .resources = table["resources"].count(1).value_or(10),
+  return {.calls = table["calls"].count(1).value_or(20),
+          .resources = table["resources"].count(1).value_or(20),
           .tools = table["tools"].count(1).value_or(2),
-          .messages = table["messages"].count(1).value_or(20)};
+          .messages = table["messages"].count(1).value_or(40)};
 }
 
 TrustRules read_trust(const Setting& table) {
@@ -79,7 +79,7 @@ Detection read_detection(const Setting& table, const Policy& policy) {
   return {.enabled = table["enabled"].flag().value_or(true),
           .repeat_window = table["repeat_window"].duration().value_or(1h),
           .secret_tags = read_secret_tags(table["secret_tags"], policy),
-          .learning = table["learning"].duration().value_or(24h),
+          .learning = table["learning"].duration().value_or(72h),
           .surge_factor = read_factor(table["surge_factor"]).value_or(3),
           .least_baseline = read_least_baseline(table["least_baseline"]),
           .signals = read_signals(table["signals"]).value_or(3),
