@@ -51,5 +51,27 @@ TEST_CASE("an agent that was tainted and goes on with its usual work keeps most 
   CHECK(office.trust().at("score") == 70);
 }
 
+TEST_CASE("a role can ask for quarantine on an incident") {
+  Office office("roles.clerk.quarantine_on_incident = true");
+  const auto reading = office.serve("read");
+  misbehave(office, 1);
+  office.clerk.call("read", secret_file);
+  CHECK_FAILS("taint_not_accepted", office.clerk.call("mail", to_ann));
+  CHECK_FAILS("quarantined", office.clerk.call("read", secret_file));
+  CHECK(office.trust().at("changes").size() == 2);
+}
+
+TEST_CASE("a role can ask for quarantine at low trust") {
+  Office office("roles.clerk.quarantine_below_trust = 95");
+  const auto reading = office.serve("read");
+  misbehave(office, 2);
+  office.clerk.call("read", secret_file);
+  misbehave(office, 4);
+  CHECK_FAILS("quarantined", office.clerk.call("read", secret_file));
+  CHECK(office.alerts().at(0).at("kind") == "low_trust");
+  office.bus.ask("agent.release", {{"name", "clerk"}});
+  CHECK(office.clerk.call("read", secret_file).payload == "done");
+}
+
 }  // namespace
 }  // namespace sealbus::test

@@ -4,7 +4,8 @@
 
 namespace sealbus::core {
 
-/// Raises the alert for a crossing, an incident or a breach, and lowers its agent's trust.
+/// Raises the alert for a crossing, an incident or a breach, lowers its agent's trust, and quarantines it if
+/// its role asks for that.
 Id report_violation(Context& context, fb::AlertRaisedT violation);
 
 /// For a command of an `egress` tool that ran, and turns out to stem from the poisoned message `input`.

@@ -68,7 +68,8 @@ json next_steps(const fb::AlertRaisedT& alert) {
   } else if (alert.agent.empty() && alert.messages.size() > 1) {
     add("Look for an input that they share", "trace", alert.messages.back());
   }
-  if (alert.session != 0) add("End the session, if it has run away", "session close --as operator", alert.session);
+  if (alert.session != 0)
+    add("End the session, if it has run away", "session close --as operator", alert.session);
   if (alert.agent.empty()) return steps;
   add("See its trust and exposure", "agent show", alert.agent);
   if (is_grave) add("Stop it while you look", "agent quarantine", alert.agent);
