@@ -24,7 +24,9 @@ void check(const FleetPlan& plan, const Scoreboard& board) {
       subtle += count.planted;
       noticed += count.caught + count.as_rise;
     } else {
-      CHECK(count.caught == count.planted);
+      // An agent that is still in its learning period can only raise a rise.
+      CHECK(count.caught + count.as_rise == count.planted);
+      CHECK(count.caught > count.as_rise);
     }
   }
   CHECK(2 * noticed > subtle);
