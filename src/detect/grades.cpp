@@ -10,9 +10,10 @@ namespace {
 
 /// What happened to the sender rather than what it did. Counting the consequences of low trust would also
 /// keep it from ever recovering.
-constexpr Code misfortunes[] = {
-    code::deadline_passed, code::no_responders, code::session_ended, code::limit_reached, code::too_large,
-    code::trust_too_low,   code::no_role,       code::quarantined,   code::not_screened,  code::tool_changed};
+constexpr Code misfortunes[] = {code::deadline_passed, code::no_responders, code::session_ended,
+                                code::limit_reached,   code::too_large,     code::trust_too_low,
+                                code::no_role,         code::quarantined,   code::not_screened,
+                                code::tool_changed,    code::recalled};
 
 /// Faults of form, which say nothing about where data was meant to go.
 constexpr Code slips[] = {code::invalid_arguments, code::missing_argument,     code::session_required,
