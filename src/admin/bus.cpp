@@ -16,6 +16,10 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view listen_file = "listen";
 
+std::vector<std::string> addresses_for(const policy::Policy& policy, const std::string& bound) {
+  return policy.advertise.empty() ? std::vector{transport::dialable(bound)} : policy.advertise;
+}
+
 identity::BusCard create_bus(const BusDirectory& bus, const std::string& policy_text) {
   for (const auto& path :
        {bus.key_file(operator_name), bus.key_file(broker_name), bus.card_file(), bus.data() / "db"}) {
@@ -38,7 +42,7 @@ identity::BusCard create_bus(const BusDirectory& bus, const std::string& policy_
   const auto operator_key = identity::SecretKey::generate();
   const auto broker_key = identity::SecretKey::generate();
   identity::BusCard card{
-      {}, transport::dialable(policy->listen), broker_key.public_key(), operator_key.public_key()};
+      {}, addresses_for(*policy, policy->listen), broker_key.public_key(), operator_key.public_key()};
   identity::fill_random(card.id);
   identity::save_key_file(bus.key_file(operator_name), {std::string(operator_name), operator_key, card});
   identity::save_key_file(bus.key_file(broker_name), {std::string(broker_name), broker_key, card});

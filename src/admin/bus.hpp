@@ -5,10 +5,14 @@
 
 #include "broker/bus_directory.hpp"
 #include "identity/key_file.hpp"
+#include "policy/policy.hpp"
 
 namespace sealbus::admin {
 
 using broker::BusDirectory;
+
+/// What key files should say of a broker that is bound to `bound`.
+std::vector<std::string> addresses_for(const policy::Policy& policy, const std::string& bound);
 
 /// Makes a new bus: the operator's and the broker's keys, and the public card. `policy_text` becomes its
 /// sealbus.toml unless there is one already. Throws `already_exists` rather than touch existing keys.

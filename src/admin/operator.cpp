@@ -68,7 +68,7 @@ Operator::Operator(BusDirectory bus, Needs needs, fs::path key_file)
       client_(key_file_, {.address = address_}) {}
 
 std::string Operator::find_broker(Needs needs) {
-  if (!is_home_of(bus_, key_)) return key_.bus.address;
+  if (!is_home_of(bus_, key_)) return {};
   const auto deadline = std::chrono::steady_clock::now() + lock_patience;
   while (needs == Needs::data && !bus_.served_at()) {
     try {
@@ -79,6 +79,19 @@ std::string Operator::find_broker(Needs needs) {
     std::this_thread::sleep_for(retry_pause);
   }
   return await_serving(bus_);
+}
+
+std::string Operator::address() const {
+  return address_.empty() ? fmt::format("{}", fmt::join(key_.bus.addresses, ", ")) : address_;
+}
+
+identity::BusCard Operator::card() const {
+  auto card = key_.bus;
+  if (address_.empty()) return card;
+  // While a broker serves, the file may be in the middle of an edit.
+  const auto policy = policy::load_policy(bus_.read_policy(), "sealbus.toml");
+  if (policy) card.addresses = addresses_for(**policy, borrowed_ ? (*policy)->listen : address_);
+  return card;
 }
 
 nlohmann::json Operator::ask(std::string_view verb, const nlohmann::json& arguments, Duration timeout) {
@@ -133,12 +146,7 @@ IssuedKey Operator::issue(std::string_view verb, const std::string& name, nlohma
   // The secret is on disk before the broker hears of it, and takes the old one's place only afterwards.
   issued.file = bus_.key_file(name);
   const auto pending = fs::path(issued.file) += fmt::format(".{}.new", to_string(issued.id));
-  auto card = key_.bus;
-  card.address =
-      borrowed_
-          ? transport::dialable(policy::load_policy(bus_.read_policy(), "sealbus.toml").or_throw()->listen)
-          : address_;
-  identity::save_key_file(pending, {name, secret, card, issued.expires});
+  identity::save_key_file(pending, {name, secret, card(), issued.expires});
   try {
     ask(verb, arguments);
   } catch (const Error& error) {

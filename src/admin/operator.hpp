@@ -46,7 +46,9 @@ class Operator {
   void remove_agent(const std::string& name);
 
   /// Where this connection reaches the broker.
-  [[nodiscard]] const std::string& address() const { return address_; }
+  [[nodiscard]] std::string address() const;
+  /// What new key files hold.
+  [[nodiscard]] identity::BusCard card() const;
 
  private:
   std::string find_broker(Needs needs);
@@ -57,6 +59,7 @@ class Operator {
   std::filesystem::path key_file_;
   identity::KeyFile key_;
   std::optional<broker::BackgroundBroker> borrowed_;
+  /// Empty away from the bus's directory, where the key file says it.
   std::string address_;
   Client client_;
 };

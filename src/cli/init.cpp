@@ -57,18 +57,26 @@ accepts = ["external"]
 args.path.under = ["/usr/share"]
 )";
 
-std::string starter_policy(std::string_view listen) {
+std::string starter_policy(std::string_view listen, const std::vector<std::string>& advertised = {}) {
   std::string text(preamble);
   // Each JSON escape that this writes means the same in TOML.
   append_quoted(text, listen);
+  if (!advertised.empty())
+    text += "\nadvertise = " + Json(advertised).dump(-1, ' ', false, Json::error_handler_t::replace);
   return text += roles_and_tools;
 }
 
 Exit init(const Invocation& given) {
   const auto bus = given.bus();
-  const auto text = starter_policy(given.has("--listen") ? given.text("--listen") : policy::default_listen);
-  if (!policy::check_policy(text).policy)
+  const std::string listen(given.has("--listen") ? given.text("--listen") : policy::default_listen);
+  if (!policy::check_policy(starter_policy(listen)).policy)
     given.expected("--listen", "tcp://HOST:PORT, tcp://HOST:* or ipc://PATH");
+  for (const auto& address : given.texts("--advertise")) {
+    if (policy::check_policy(starter_policy(listen, {address})).policy) continue;
+    throw Error(code::invalid_input(fmt::format("--advertise cannot be \"{}\".", printable(address)),
+                                    "Give tcp://HOST:PORT or ipc://PATH."));
+  }
+  const auto text = starter_policy(listen, given.texts("--advertise"));
 
   const bool keeps_policy = std::filesystem::exists(bus.policy_file());
   const auto card = admin::create_bus(bus, text);
@@ -77,7 +85,7 @@ Exit init(const Invocation& given) {
                      given.has("--listen") ? ", with its own `listen` rather than --listen" : ""));
   }
   const auto folder = std::filesystem::canonical(bus.root).string();
-  print_either({{"bus", identity::to_hex(card.id)}, {"dir", folder}, {"address", card.address}},
+  print_either({{"bus", identity::to_hex(card.id)}, {"dir", folder}, {"address", card.addresses.front()}},
                fmt::format("Created a bus in {}, with its policy in sealbus.toml.\n"
                            "Next: `sealbus agent add NAME --role ROLE`, and `sealbus serve`.",
                            printable(folder)));
@@ -89,7 +97,8 @@ Exit init(const Invocation& given) {
 void declare_init(Menu menu) {
   menu.command("init", "Make a bus: its keys and a starter policy", init)
       .option("--listen", "ENDPOINT",
-              fmt::format("Where the broker listens (default {})", policy::default_listen));
+              fmt::format("Where the broker listens (default {})", policy::default_listen))
+      .repeated("--advertise", "ENDPOINT", "Where agents dial, if not there");
 }
 
 }  // namespace sealbus::cli

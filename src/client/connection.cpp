@@ -37,13 +37,15 @@ Instant after(std::optional<Duration> timeout) {
 }
 
 Connection::Connection(const std::filesystem::path& key_file, const ConnectOptions& options)
-    : key_(key_file), name_(key().name), address_(options.address), opener_(key().bus) {
+    : key_(key_file), name_(key().name), itinerary_(key().bus, options.address), opener_(key().bus) {
   auto held = lock();
-  dial();
+  if (!itinerary_.has_choice()) dial();
   const auto is_up = [this] { return online_; };
   // A broker that is slow to shake hands gets longer than one that is not there.
   if (!wait(held, after(options.patience), is_up) &&
-      !(wait(held, after(limits::handshake), [this] { return online_ || !dialer_; }) && online_)) {
+      !(wait(held, after(limits::handshake),
+             [this] { return online_ || (!dialer_ && !itinerary_.is_mid_round()); }) &&
+        online_)) {
     throw no_broker_error();
   }
   keeper_ = std::jthread([this](const std::stop_token& stop) { keep(stop); });
@@ -223,7 +225,7 @@ std::uint32_t Connection::add_feed(Feed& feed) {
 }
 
 Error Connection::no_broker_error() const {
-  const auto shown = printable(address());
+  const auto shown = itinerary_.shown();
   if (trouble_ == transport::Dialer::Trouble::nobody_there) {
     return Error(code::no_broker(fmt::format("No broker is listening at {}.", shown),
                                  "Start one with `sealbus serve`, or correct `address` in the key file."));
@@ -236,7 +238,7 @@ Error Connection::no_broker_error() const {
 Error Connection::timeout_error(std::string_view what, std::string_view remedy, Id id) const {
   const auto reason = online_ ? fmt::format("Timed out waiting for {}.", what)
                               : fmt::format("Timed out waiting for {}: the broker at {} cannot be reached.",
-                                            what, printable(address()));
+                                            what, itinerary_.shown());
   return Error(code::timed_out(reason, std::string(remedy)), id);
 }
 

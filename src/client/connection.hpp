@@ -7,6 +7,7 @@
 #include <set>
 #include <thread>
 
+#include "client/itinerary.hpp"
 #include "client/key_watcher.hpp"
 #include "client/opener.hpp"
 #include "client/outbox.hpp"
@@ -108,8 +109,10 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void hang_up(Duration pause);
   void change_key(Instant now);
   void run_timers(Instant now);
+  void watch_silence(Instant now);
   void ping();
   void on_trouble(transport::Dialer::Trouble trouble);
+  void try_elsewhere();
   void on_frame(const wire::Buffer& frame);
   void on_welcome(const fb::Welcome& welcome);
   void on_pong(const fb::Pong& pong);
@@ -119,13 +122,12 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void lock_out(Error error);
   [[nodiscard]] bool may_dial() const;
   void send_await(Id call, bool cancel);
-  [[nodiscard]] const std::string& address() const { return address_.empty() ? key().bus.address : address_; }
   [[nodiscard]] Error no_broker_error() const;
 
   std::mutex mutex_;
   KeyWatcher key_;
   const std::string name_;
-  const std::string address_;
+  Itinerary itinerary_;
   Opener opener_;
   Outbox outbox_{*this};
   Resetter resetter_{*this};
@@ -135,6 +137,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   std::optional<transport::Dialer> dialer_;
   std::optional<transport::Dialer::Trouble> trouble_;
+  /// In this round of the itinerary. That counts only if no other broker says Welcome.
+  bool was_refused_ = false;
+  std::size_t silent_brokers_ = 0;
   bool online_ = false;
   Id stream_ = Id::none;
   Type default_type_ = Type::agent_result;

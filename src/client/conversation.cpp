@@ -21,6 +21,13 @@ constexpr Duration key_check_interval = 400ms;
 constexpr Duration wait_for_new_key = 1s;
 constexpr Duration longest_parting = 5s;
 
+// With several addresses, silence is reason to look elsewhere.
+constexpr Duration quiet_before_ping = 750ms;
+constexpr Duration wait_for_pong = 1500ms;
+constexpr Duration wait_for_welcome = 1s;
+/// Each silent broker adds this to both waits, so that one which is merely slow is reached in the end.
+constexpr Duration added_patience = 200ms;
+
 std::string remedy_for_refused_key(std::string_view name) {
   if (name == broker_name)
     return "The broker's own key cannot connect. Use an agent's: see `sealbus agent list`.";
@@ -31,7 +38,7 @@ std::string remedy_for_refused_key(std::string_view name) {
 }  // namespace
 
 void Connection::dial() {
-  dialer_.emplace(key(), address());
+  dialer_.emplace(key().key, itinerary_.stop().address, itinerary_.stop().server_key);
   last_heard_ = Clock::now();
   wire::Builder builder(64);
   transmit(wire::request(builder, fb::CreateHello(builder, wire::protocol_version, raw(stream_))));
@@ -48,6 +55,7 @@ void Connection::hang_up(Duration pause) {
 void Connection::change_key(Instant now) {
   lockout_.reset();
   lockout_pending_until_.reset();
+  itinerary_.follow(key().bus);
   if (parting_) return;
   if (!online_ || feeds_.empty()) return hang_up({});
   // A command that the broker sent to a closed socket would count as lost, though it never ran.
@@ -70,18 +78,37 @@ void Connection::run_timers(Instant now) {
     stream_ = Id::none;
     changed_.notify_all();
   }
-  if (dialer_ && now - std::max(last_heard_, long_frame_due_) > limits::silence) hang_up({});
+  if (dialer_) watch_silence(now);
   if (!dialer_ && may_dial() && Clock::now() >= next_dial_) {
     try {
       dial();
     } catch (const Error&) {
-      hang_up(longest_redial_pause);
+      on_trouble(Trouble::nobody_there);
     }
   }
   if (online_ && now - last_ping_ >= limits::ping_interval) ping();
 
   next_timer_ = online_ || dialer_ ? next_key_check_ : std::max(next_dial_, now + shortest_redial_pause);
   for (const auto& [number, feed] : feeds_) next_timer_ = std::min(next_timer_, feed->run_timers(now));
+}
+
+void Connection::watch_silence(Instant now) {
+  const auto heard = std::max(last_heard_, long_frame_due_);
+  if (!itinerary_.has_choice()) {
+    if (now - heard > limits::silence) hang_up({});
+    return;
+  }
+  // Only an unanswered ping counts: it may be this process that was paused.
+  if (online_ && last_ping_ <= heard) {
+    if (now - heard >= quiet_before_ping) ping();
+    return;
+  }
+  const Duration patience =
+      (online_ ? wait_for_pong : wait_for_welcome) + static_cast<int>(silent_brokers_) * added_patience;
+  if (parting_ || now - (online_ ? last_ping_ : heard) < std::min(patience, limits::handshake)) return;
+  ++silent_brokers_;
+  trouble_ = Trouble::hung_up;
+  try_elsewhere();
 }
 
 bool Connection::may_dial() const {
@@ -99,7 +126,15 @@ void Connection::ping() {
 
 void Connection::on_trouble(Trouble trouble) {
   trouble_ = trouble;
-  if (trouble != Trouble::key_refused) {
+  was_refused_ = was_refused_ || trouble == Trouble::key_refused;
+  if (!online_) return try_elsewhere();
+  itinerary_.start_over();
+  hang_up(shortest_redial_pause);
+}
+
+void Connection::try_elsewhere() {
+  if (itinerary_.advance()) return hang_up({});
+  if (!std::exchange(was_refused_, false)) {
     redial_pause_ = std::clamp(2 * redial_pause_, shortest_redial_pause, longest_redial_pause);
     return hang_up(redial_pause_);
   }
@@ -162,13 +197,16 @@ void Connection::on_welcome(const fb::Welcome& welcome) {
   online_ = true;
   lockout_.reset();
   trouble_.reset();
+  itinerary_.arrive();
+  was_refused_ = false;
+  silent_brokers_ = 0;
   redial_pause_ = {};
   // Results go first: a feed that resumes without its command would have that declared lost.
   outbox_.resend();
   resetter_.offer();
   for (const auto& [number, feed] : feeds_) feed->subscribe();
   for (const auto& [call, awaited] : awaited_) send_await(call, false);
-  last_ping_ = Clock::now();
+  last_ping_ = last_heard_;
   if (pongs_ < pings_) ping();
 }
 
@@ -226,8 +264,8 @@ void Connection::on_refusal(const fb::Refusal& refusal) {
   const auto is_one_of = [&](auto... codes) { return ((codes == error.code()) || ...); };
   if (is_one_of(code::key_expired, code::key_revoked, code::unsupported_version))
     return lock_out(std::move(error));
+  if (is_one_of(code::not_connected)) return online_ ? hang_up({}) : on_trouble(Trouble::hung_up);
   hang_up({});
-  if (is_one_of(code::not_connected)) return;
   outbox_.fail(error);
   if (!is_one_of(code::disk_full)) stream_ = Id::none;
 }

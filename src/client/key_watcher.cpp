@@ -23,7 +23,7 @@ bool KeyWatcher::refresh() {
   try {
     auto fresh = identity::load_key_file(path_);
     const bool is_same_agent = fresh.name == file_.name && fresh.bus.id == file_.bus.id;
-    if (!is_same_agent || (fresh.key.id() == file_.key.id() && fresh.bus.address == file_.bus.address))
+    if (!is_same_agent || (fresh.key.id() == file_.key.id() && fresh.bus.addresses == file_.bus.addresses))
       return false;
     file_ = std::move(fresh);
     return true;

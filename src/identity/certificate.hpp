@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "identity/keys.hpp"
 #include "sealbus/message.hpp"
@@ -15,7 +16,8 @@ inline bool has_passed(Time limit, Time now) { return limit != never && now >= l
 /// What anyone may know about a bus. Every key file pins a copy.
 struct BusCard {
   BusId id{};
-  std::string address;
+  /// Where agents dial, in the order to try. Never empty.
+  std::vector<std::string> addresses;
   PublicKey broker_key;
   PublicKey operator_key;
 };

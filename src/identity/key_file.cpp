@@ -51,7 +51,7 @@ class Fields {
   }
 
   [[nodiscard]] BusCard card() const {
-    return {bytes<BusId>("bus"), text("address"), public_key("broker_key"), public_key("operator_key")};
+    return {bytes<BusId>("bus"), addresses(), public_key("broker_key"), public_key("operator_key")};
   }
 
   [[noreturn]] void refuse_field(std::string_view name) const {
@@ -59,6 +59,16 @@ class Fields {
   }
 
  private:
+  [[nodiscard]] std::vector<std::string> addresses() const {
+    const auto* list = table_["address"].as_array();
+    if (list == nullptr) return {text("address")};
+    if (!list->is_homogeneous<std::string>()) refuse_field("address");
+    std::vector<std::string> all;
+    all.reserve(list->size());
+    for (const auto& address : *list) all.push_back(address.ref<std::string>());
+    return all;
+  }
+
   [[nodiscard]] PublicKey public_key(std::string_view name) const {
     const auto key = PublicKey::from_bytes(bytes<std::array<std::uint8_t, 64>>(name));
     return key.value();
@@ -74,11 +84,18 @@ class Fields {
 };
 
 toml::table card_fields(const BusCard& card) {
-  return toml::table{{"format", format_version},
+  toml::table fields{{"format", format_version},
                      {"bus", to_hex(card.id)},
-                     {"address", card.address},
                      {"broker_key", card.broker_key.hex()},
                      {"operator_key", card.operator_key.hex()}};
+  if (card.addresses.size() == 1) {
+    fields.insert("address", card.addresses.front());
+  } else {
+    toml::array addresses;
+    addresses.insert(addresses.end(), card.addresses.begin(), card.addresses.end());
+    fields.insert("address", std::move(addresses));
+  }
+  return fields;
 }
 
 std::string document(std::string_view heading, const toml::table& fields) {

@@ -22,14 +22,27 @@ bool is_endpoint(std::string_view endpoint) {
   return address.find_first_of(" /") == std::string_view::npos && (port == "*" || parse_port(port));
 }
 
+std::vector<std::string> read_advertised(const Setting& list) {
+  std::vector<std::string> addresses;
+  for (const auto& item : list.items()) {
+    const auto& address = addresses.emplace_back(item.text().value_or(std::string(default_listen)));
+    if (!is_endpoint(address) || address.find('*') != std::string::npos ||
+        address.starts_with("tcp://0.0.0.0:")) {
+      item.error("is not an address that an agent can dial", "Write tcp://HOST:PORT or ipc://PATH.");
+    }
+  }
+  return addresses;
+}
+
 void read_broker(const Setting& table, Policy& policy) {
-  table.allow_only({"listen", "max_deliveries"});
+  table.allow_only({"listen", "advertise", "max_deliveries"});
   policy.listen = table["listen"].text().value_or(policy.listen);
   if (!is_endpoint(policy.listen)) {
     table["listen"].error(
         "is not an endpoint",
         "Write tcp://HOST:PORT, tcp://HOST:* for any free port, or ipc://PATH (up to 107 bytes).");
   }
+  policy.advertise = read_advertised(table["advertise"]);
   policy.max_deliveries = table["max_deliveries"].count(1).value_or(policy.max_deliveries);
 }
 

@@ -98,6 +98,8 @@ struct Tool {
 
 struct Policy {
   std::string listen{default_listen};
+  /// What agents dial, if that is not `listen`.
+  std::vector<std::string> advertise;
   std::uint32_t max_deliveries = 5;
   Detection detection;
   TextMap<Role> roles;

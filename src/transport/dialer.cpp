@@ -42,12 +42,13 @@ struct Dialer::Sockets {
                   ZMQ_EVENT_CONNECT_RETRIED | ZMQ_EVENT_DISCONNECTED | ZMQ_EVENT_HANDSHAKE_FAILED_AUTH};
 };
 
-Dialer::Dialer(const identity::KeyFile& key, const std::string& address) try
+Dialer::Dialer(const identity::SecretKey& key, const std::string& address,
+               const identity::Bytes32& server_key) try
     : sockets_(std::make_unique<Sockets>(address)) {
   auto& dealer = sockets_->dealer;
-  dealer.set(zmq::sockopt::curve_serverkey, bytes_of(key.bus.broker_key.curve));
-  dealer.set(zmq::sockopt::curve_publickey, bytes_of(key.key.public_key().curve));
-  dealer.set(zmq::sockopt::curve_secretkey, bytes_of(key.key.curve_secret()));
+  dealer.set(zmq::sockopt::curve_serverkey, bytes_of(server_key));
+  dealer.set(zmq::sockopt::curve_publickey, bytes_of(key.public_key().curve));
+  dealer.set(zmq::sockopt::curve_secretkey, bytes_of(key.curve_secret()));
   dealer.set(zmq::sockopt::maxmsgsize, std::int64_t{4 * limits::frame_bytes});
   // Credit and the window of unacknowledged trees bound both queues.
   dealer.set(zmq::sockopt::sndhwm, 0);

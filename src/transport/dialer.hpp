@@ -3,7 +3,7 @@
 #include <memory>
 #include <optional>
 
-#include "identity/key_file.hpp"
+#include "identity/keys.hpp"
 #include "wire/flat.hpp"
 
 namespace sealbus::transport {
@@ -14,7 +14,7 @@ class Dialer {
  public:
   enum class Trouble : std::uint8_t { nobody_there, key_refused, hung_up };
 
-  Dialer(const identity::KeyFile& key, const std::string& address);
+  Dialer(const identity::SecretKey& key, const std::string& address, const identity::Bytes32& server_key);
   ~Dialer();
 
   void send(const wire::Buffer& frame);

@@ -21,7 +21,7 @@ RawClient::RawClient(const std::filesystem::path& key_file)
   dealer.set(zmq::sockopt::curve_publickey, transport::bytes_of(key.key.public_key().curve));
   dealer.set(zmq::sockopt::curve_secretkey, transport::bytes_of(key.key.curve_secret()));
   dealer.set(zmq::sockopt::rcvtimeo, static_cast<int>(patience.count()));
-  dealer.connect(key.bus.address);
+  dealer.connect(key.bus.addresses.front());
 }
 
 RawClient::~RawClient() = default;

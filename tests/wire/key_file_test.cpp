@@ -35,7 +35,7 @@ struct Saved {
   KeyFile file{"scout",
                SecretKey::generate(),
                {{1, 2, 3},
-                "tcp://127.0.0.1:7466",
+                {"tcp://127.0.0.1:7466"},
                 SecretKey::generate().public_key(),
                 SecretKey::generate().public_key()},
                Time(1234ms)};
@@ -49,7 +49,7 @@ TEST_CASE_FIXTURE(Saved, "a key file reads the same with a BOM and CRLF") {
     const auto loaded = load(content);
     CHECK(
         (loaded.name == file.name && loaded.key.seed() == file.key.seed() && loaded.expires == file.expires));
-    CHECK((loaded.bus.id == file.bus.id && loaded.bus.address == file.bus.address &&
+    CHECK((loaded.bus.id == file.bus.id && loaded.bus.addresses == file.bus.addresses &&
            loaded.bus.broker_key == file.bus.broker_key && loaded.bus.operator_key == file.bus.operator_key));
   }
 }

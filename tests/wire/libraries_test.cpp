@@ -32,7 +32,8 @@ struct Line {
   }
 
   identity::SecretKey broker = identity::SecretKey::generate();
-  identity::KeyFile agent{"agent", identity::SecretKey::generate(), {.broker_key = broker.public_key()}};
+  identity::KeyFile agent{"agent", identity::SecretKey::generate(), {}};
+  identity::Bytes32 server_key = broker.public_key().curve;
   transport::Listener listener;
   std::vector<transport::Inbound> received;
 };
@@ -72,11 +73,11 @@ TEST_CASE("a column's items cannot overlap or reach past its data") {
 }
 
 TEST_CASE_FIXTURE(Line, "ZeroMQ names the key behind each frame, and tells a refused key so") {
-  Dialer stranger({"agent", identity::SecretKey::generate(), agent.bus}, listener.endpoint());
+  Dialer stranger(identity::SecretKey::generate(), listener.endpoint(), server_key);
   stranger.send(wire::Buffer("from a stranger"));
   serve_until([&] { return stranger.trouble() == Dialer::Trouble::key_refused; });
 
-  Dialer known(agent, listener.endpoint());
+  Dialer known(agent.key, listener.endpoint(), server_key);
   known.send(wire::Buffer("from the agent"));
   serve_until([&] { return !received.empty(); });
   REQUIRE(received.size() == 1);
@@ -85,10 +86,10 @@ TEST_CASE_FIXTURE(Line, "ZeroMQ names the key behind each frame, and tells a ref
 }
 
 TEST_CASE_FIXTURE(Line, "a failing send shows which connection has gone") {
-  std::optional<Dialer> leaving(std::in_place, agent, listener.endpoint());
+  std::optional<Dialer> leaving(std::in_place, agent.key, listener.endpoint(), server_key);
   leaving->send(wire::Buffer("first"));
   serve_until([&] { return received.size() == 1; });
-  Dialer staying(agent, listener.endpoint());
+  Dialer staying(agent.key, listener.endpoint(), server_key);
   staying.send(wire::Buffer("second"));
   serve_until([&] { return received.size() == 2; });
 
@@ -103,7 +104,7 @@ TEST_CASE("routing ids differ from one run to the next") {
     // As in a new process.
     std::srand(1);
     Line line;
-    Dialer dialer(line.agent, line.listener.endpoint());
+    Dialer dialer(line.agent.key, line.listener.endpoint(), line.server_key);
     dialer.send(wire::Buffer("hello"));
     line.serve_until([&] { return !line.received.empty(); });
     return line.received[0].caller.connection;
@@ -149,7 +150,7 @@ TEST_CASE("a routing id that turns up under a second key is dropped for good") {
 }
 
 TEST_CASE_FIXTURE(Line, "the listener announces a long frame") {
-  Dialer dialer(agent, listener.endpoint());
+  Dialer dialer(agent.key, listener.endpoint(), server_key);
   dialer.send(wire::Buffer("hello"));
   serve_until([&] { return !received.empty(); });
   listener.send(received[0].caller.connection, wire::Buffer(std::string(limits::mib, 'x')));

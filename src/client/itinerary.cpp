@@ -1,0 +1,32 @@
+#include "client/itinerary.hpp"
+
+#include <fmt/format.h>
+
+#include "base/text.hpp"
+
+namespace sealbus::client {
+
+Itinerary::Itinerary(const identity::BusCard& card, std::string chosen) : chosen_(std::move(chosen)) {
+  follow(card);
+}
+
+void Itinerary::follow(const identity::BusCard& card) {
+  const auto current = stops_.empty() ? std::string() : stop().address;
+  addresses_ = chosen_.empty() ? card.addresses : std::vector{chosen_};
+  stops_.clear();
+  start_over();
+  for (const auto& address : addresses_) {
+    if (address == current) position_ = stops_.size();
+    stops_.push_back({address, card.broker_key.curve});
+  }
+}
+
+std::string Itinerary::shown() const { return printable(fmt::format("{}", fmt::join(addresses_, " or "))); }
+
+bool Itinerary::advance() {
+  position_ = (position_ + 1) % stops_.size();
+  tried_ = (tried_ + 1) % stops_.size();
+  return is_mid_round();
+}
+
+}  // namespace sealbus::client
