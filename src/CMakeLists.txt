@@ -7,7 +7,7 @@ sealbus_layer(policy sealbus_arguments tomlplusplus::tomlplusplus PkgConfig::re2
 sealbus_layer(identity sealbus_base PkgConfig::sodium tomlplusplus::tomlplusplus)
 sealbus_layer(wire sealbus_identity sealbus_schemas)
 sealbus_layer(state sealbus_wire)
-sealbus_layer(store sealbus_state ${ROCKSDB} PkgConfig::xxhash)
+sealbus_layer(store sealbus_state ${ROCKSDB} PkgConfig::xxhash Threads::Threads)
 sealbus_layer(detect sealbus_policy sealbus_schemas)
 sealbus_layer(lineage sealbus_state sealbus_policy PkgConfig::idn2)
 sealbus_layer(core sealbus_detect sealbus_lineage nlohmann_json::nlohmann_json)

@@ -45,6 +45,7 @@ class Operator {
   /// Also deletes its key file here.
   void remove_agent(const std::string& name);
 
+  [[nodiscard]] const identity::KeyFile& key() const { return key_; }
   /// Where this connection reaches the broker.
   [[nodiscard]] std::string address() const;
   /// What new key files hold.

@@ -147,6 +147,7 @@ std::string list_dead_letters(Archive& archive, const Request& /*request*/) {
               {"group", letter.group},
               {"pattern", letter.pattern},
               {"deliveries", letter.deliveries},
+              {"erased", archive.state.log.horizon.is_erased(message.id())},
               {"time", format_time(time_at(letter.time))}};
     });
   });

@@ -152,6 +152,7 @@ class Radius final : lineage::Survey::Findings {
     };
     const auto* recall = state.views.recalls.find(terms_.recall);
     if (recall != nullptr && recall->applied != 0) {
+      if (state.log.horizon.is_trimmed(Id{recall->applied})) return;
       const auto entry = state.log.entry(Id{recall->applied}).value();
       return wire::for_each_id(wire::view(entry.root<fb::Entry>().event_as_RecallApplied()->cancelled()),
                                consider);

@@ -8,6 +8,7 @@
 #include "audit/policy/suggest.hpp"
 #include "audit/recalls.hpp"
 #include "audit/trace/trace.hpp"
+#include "audit/verify/bundle.hpp"
 
 namespace sealbus::audit {
 namespace {
@@ -27,6 +28,7 @@ constexpr std::pair<std::string_view, Report> reports[] = {
     {"recall.list", list_recalls},
     {"recall.show", show_recall},
     {"recall.preview", preview_recall},
+    {"evidence", list_evidence},
 };
 
 }  // namespace

@@ -39,6 +39,17 @@ Id Request::id(const char* key) const {
   return parsed.value_or(Id::none);
 }
 
+std::vector<Id> Request::ids(const char* key) const {
+  require(has(key) && json_[key].is_array(), key, "a list of ids", "See docs/protocol.md.");
+  std::vector<Id> ids;
+  for (const auto& item : json_[key]) {
+    const auto parsed = item.is_string() ? parse_id(item.get_ref<const std::string&>()) : std::nullopt;
+    require(parsed.has_value(), key, "a list of ids", "Write each as a string of digits.");
+    ids.push_back(parsed.value_or(Id::none));
+  }
+  return ids;
+}
+
 bool Request::flag(const char* key) const {
   require(!has(key) || json_[key].is_boolean(), key, "true or false", "See docs/protocol.md.");
   return has(key) && json_[key].get<bool>();

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "sealbus/message.hpp"
 
@@ -18,6 +19,7 @@ class Request {
   [[nodiscard]] std::string text(const char* key) const;
   [[nodiscard]] std::string name(const char* key) const;
   [[nodiscard]] Id id(const char* key) const;
+  [[nodiscard]] std::vector<Id> ids(const char* key) const;
   /// False if it is left out.
   [[nodiscard]] bool flag(const char* key) const;
   /// The most items that the report may list.

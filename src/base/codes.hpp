@@ -22,6 +22,9 @@
   X(failed, cannot_listen)        \
   X(failed, bus_in_use)           \
   X(failed, storage_failed)       \
+  X(failed, not_verified)         \
+  X(failed, erased)               \
+  X(failed, still_needed)         \
   X(failed, disk_full)            \
   X(failed, io_failed)            \
   X(failed, internal)             \

@@ -3,10 +3,13 @@
 #include <spdlog/spdlog.h>
 
 #include "base/names.hpp"
+#include "broker/migrate.hpp"
 #include "broker/reporter.hpp"
+#include "broker/retention_log.hpp"
 #include "broker/verifier.hpp"
 #include "core/core.hpp"
 #include "policy/load.hpp"
+#include "store/format.hpp"
 
 namespace sealbus::broker {
 namespace {
@@ -40,6 +43,7 @@ class Broker::Engine {
       : bus_(bus),
         lock_(bus, mode != Mode::borrowed),
         database_(bus.data() / "db"),
+        transaction_(migrate(database_, key)),
         core_(state_, key, policy_text, wall_clock()),
         listener_(
             key.key, mode == Mode::serving ? core_.policy()->listen : "tcp://127.0.0.1:*",
@@ -62,6 +66,7 @@ class Broker::Engine {
 
       const Time now = decide(verifier_.finish());
       busy = core_.advance(now);
+      retention_log_.update(core_.retention_waits_for(), now);
       if (must_commit(now)) {
         verifier_.start(receive(), true);
         commit();
@@ -70,6 +75,7 @@ class Broker::Engine {
       for (const auto connection : listener_.take_lost()) core_.disconnect(core::LinkId{connection}, now);
     }
     core_.save();
+    state_.chain.sign(wall_clock());
     commit();
   }
 
@@ -131,13 +137,14 @@ class Broker::Engine {
   BusDirectory bus_;
   DataLock lock_;
   store::Database database_;
-  std::unique_ptr<store::Transaction> transaction_ = database_.writer();
+  std::unique_ptr<store::Transaction> transaction_;
   state::State state_{*transaction_};
   core::Core core_;
   transport::Doorbell doorbell_;
   transport::Listener listener_;
   Verifier verifier_;
   Reporter reporter_{database_, bus_.data() / "scratch", doorbell_};
+  RetentionLog retention_log_{state_.log.horizon};
   std::string endpoint_;
   Time committed_at_;
   Time disk_checked_;
@@ -145,6 +152,7 @@ class Broker::Engine {
 
 Broker::Broker(const BusDirectory& bus, Mode mode) {
   const auto policy_text = read_valid_policy(bus);
+  store::refuse_newer_format(bus.data() / "db");
   raise_descriptor_limit();
   engine_ =
       std::make_unique<Engine>(bus, mode, policy_text, identity::load_key_file(bus.key_file(broker_name)));

@@ -16,6 +16,8 @@
   X(tools)                           \
   X(trace)                           \
   X(recall)                          \
+  X(verify)                          \
+  X(retention)                       \
   X(upkeep)
 
 #define SEALBUS_AGENT_COMMANDS(X) \

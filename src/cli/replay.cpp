@@ -29,6 +29,10 @@ void print_changes(const nlohmann::json& answer) {
     print(fmt::format("  {} from {} to {}", total["count"].dump(), total.value("was", ""),
                       total.value("would_be", "")));
   }
+  if (answer["not_judged"] > 0) {
+    print(fmt::format("{} more were not judged: what they rest on has expired or been erased.",
+                      answer["not_judged"].dump()));
+  }
 }
 
 Exit replay(const Invocation& given) {

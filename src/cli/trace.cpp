@@ -4,6 +4,7 @@
 #include "cli/commands.hpp"
 #include "cli/json_text.hpp"
 #include "cli/output.hpp"
+#include "cli/verify.hpp"
 
 namespace sealbus::cli {
 namespace {
@@ -21,7 +22,10 @@ Exit trace(const Invocation& given) {
                          {"down", given.has("--down")},
                          {"received", given.has("--received")}};
   if (given.has("--limit")) request["limit"] = given.number("--limit", 1, limits::report_items);
-  const auto answer = given.admin().ask("trace", request, patience);
+  if (given.has("--bundle") && given.has("--received")) given.expected("--bundle", "it without --received");
+  auto admin = given.admin();
+  const auto answer = admin.ask("trace", request, patience);
+  if (given.has("--bundle")) return export_bundle(given, admin, answer);
   if (format == "json") {
     print(visible_json(answer.dump()));
   } else {
@@ -37,6 +41,8 @@ void declare_trace(Menu menu) {
       .argument("ID", "A message, a denial or a session")
       .flag("--down", "Go down to everyone affected instead of up to the sources")
       .flag("--received", "Also list all else that its sender had been handed, the likeliest cause first")
+      .option("--bundle", "FILE", "Write it, with the signed messages, to a new file that others can verify")
+      .flag("--no-payloads", "Leave the payloads out of the bundle")
       .option("--limit", "N", "The most messages to show")
       .option("--format", "FORMAT", "text, json or dot");
 }

@@ -12,6 +12,10 @@ std::optional<Denial> check_stands(state::State& state, const state::Logged& ans
     return code::key_revoked("The key that signed the answer has been revoked.",
                              "Ask an operator whether it is safe to repeat the call.");
   }
+  if (state.log.horizon.is_erased(answer.id())) {
+    return code::erased("The call may have run, but its answer has expired or been erased.",
+                        "Ask an operator whether it is safe to repeat the call.");
+  }
   if (!state::is_discarded(state, *answer.tree, call)) return std::nullopt;
   if (answer.header().type() == Type::tool_result) {
     return code::outcome_unknown("The executor was quarantined, and its result was discarded.",

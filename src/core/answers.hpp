@@ -25,7 +25,11 @@ class Answers {
   bool pump();
 
  private:
-  [[nodiscard]] Id answer_to(Id call) const { return Id{context_.state.views.calls.find(call)->answer}; }
+  /// A call that has been trimmed stands in for its own answer, which is gone too.
+  [[nodiscard]] Id answer_to(Id call) const {
+    const auto* row = context_.state.views.calls.find(call);
+    return row != nullptr ? Id{row->answer} : call;
+  }
   /// Returns the size of the frame.
   std::size_t hand(Link& link, Id call, const state::Logged& answer);
 

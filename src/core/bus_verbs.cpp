@@ -29,6 +29,11 @@ Effect retry_dead_letter(Desk& desk, const Order& order) {
     throw Error(code::not_found(fmt::format("Message {} is not a dead letter.", raw(message)),
                                 "See `sealbus dead-letters list`."));
   }
+  if (desk.context.state.log.horizon.is_erased(message)) {
+    throw Error(
+        code::erased(fmt::format("The payload of message {} has expired or been erased.", raw(message)),
+                     "Have its sender publish it again."));
+  }
   std::erase_if(queues, [&](Id queue) { return views.queues.find(queue) == nullptr; });
   if (queues.empty()) {
     throw Error(

@@ -38,8 +38,8 @@ wire::Offset<fb::Parcel> pack_parcel(wire::Builder& builder, const state::Tree& 
                           builder.CreateVector(stamp_of));
 }
 
-wire::Offset<fb::Reference> pack_reference(wire::Builder& builder, const state::Logged& message) {
-  const auto binding = wire::bind(message.id(), message.digest());
+wire::Offset<fb::Reference> pack_reference(wire::Builder& builder, const state::Logged& message,
+                                           const fb::Binding& binding) {
   const auto header = message.header();
   return fb::CreateReference(
       builder, &binding, builder.CreateString(message.sender()), static_cast<fb::Type>(header.type()),
@@ -59,8 +59,14 @@ void Cargo::add(const state::TreePtr& tree, wire::Leaf leaf) {
     const Id id{binding.id()};
     if (!attached_.insert(id).second) continue;
     const auto attached = context_.state.log.tree(id);
+    auto& horizon = context_.state.log.horizon;
+    if (horizon.is_trimmed(id)) {
+      attachments_.trimmed.push_back(binding);
+      bytes_ += parcel_overhead;
+      continue;
+    }
     add_to(attachments_, attached, state::leaf_of(id),
-           context_.state.is_revoked(attached->seal().key) ||
+           context_.state.is_revoked(attached->seal().key) || horizon.is_erased(id) ||
                state::is_discarded(context_.state, *attached, tree->id()));
   }
 }
@@ -105,8 +111,11 @@ wire::Offset<fb::Bundle> Cargo::pack(wire::Builder& builder, const Bundle& bundl
   }
   std::vector<wire::Offset<fb::Reference>> references;
   for (const auto& message : bundle.withheld) {
-    references.push_back(pack_reference(builder, message));
+    references.push_back(pack_reference(builder, message, wire::bind(message.id(), message.digest())));
     wire::append(withheld, message.id());
+  }
+  for (const auto& binding : bundle.trimmed) {
+    references.push_back(pack_reference(builder, context_.state.log.at(Id{binding.id()}), binding));
   }
   return fb::CreateBundle(builder, builder.CreateVector(parcels), builder.CreateVector(references));
 }

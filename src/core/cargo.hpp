@@ -32,6 +32,8 @@ class Cargo {
   struct Bundle {
     std::vector<Slice> read;
     std::vector<state::Logged> withheld;
+    /// Attachments of which the log has nothing left but what names them.
+    std::vector<fb::Binding> trimmed;
   };
 
   void add_to(Bundle& bundle, const state::TreePtr& tree, wire::Leaf leaf, bool withheld);

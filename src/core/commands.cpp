@@ -71,9 +71,15 @@ Result<Id> find_original(Court& court, const policy::Tool& tool, const state::En
   const auto key = command.header.idempotency_key();
 
   if (const auto* keyed = key.empty() ? nullptr : views.idempotency.find(command.sender, tool.name, key)) {
-    const auto& call = *views.calls.find(keyed->id);
-    const bool never_ran = call.stage == fb::Stage::answered && call.dispatches == 0;
-    if (!never_ran && call.fingerprint == fingerprint) return Id{keyed->id};
+    const auto* call = views.calls.find(keyed->id);
+    const bool never_ran = call != nullptr && call->stage == fb::Stage::answered && call->dispatches == 0;
+    if (!never_ran && (call == nullptr || call->fingerprint.empty())) {
+      return code::idempotency_conflict(
+          fmt::format("Command {} ran under this idempotency key, and has since been erased or trimmed.",
+                      keyed->id),
+          "Use a new key only if the tool should run again.");
+    }
+    if (!never_ran && call->fingerprint == fingerprint) return Id{keyed->id};
     if (!never_ran) {
       return code::idempotency_conflict(
           fmt::format("Command {} used this idempotency key with other arguments or in another session.",
@@ -119,6 +125,15 @@ std::optional<Denial> check_keys(Court& court, const state::Logged& command, con
   if (call.approval && !has_valid_key(court, call.caller)) {
     return code::key_expired("The caller's keys expired while the command was held.",
                              "Call again with a new key.");
+  }
+  return std::nullopt;
+}
+
+std::optional<Denial> check_attachments(Court& court, const state::Logged& command) {
+  for (const auto& binding : command.header().attachments()) {
+    if (!court.state.log.horizon.is_erased(Id{binding.id()})) continue;
+    return code::erased(fmt::format("The command's attachment {} has expired or been erased.", binding.id()),
+                        "Call again without it.");
   }
   return std::nullopt;
 }
@@ -199,6 +214,7 @@ Result<Release> release(Court& court, const state::Logged& command) {
   if (role == nullptr) return lacks_role(call.caller);
   if (auto denial = check_recalls(court, command)) return *denial;
   if (auto denial = check_keys(court, command, call)) return *denial;
+  if (auto denial = check_attachments(court, command)) return *denial;
   if (auto denial = check_pin(court, call.tool)) return *denial;
   if (auto denial = check_quarantines(court, command)) return *denial;
   if (auto denial = court.sessions.check_open(Id{call.session}, court.now)) return *denial;
@@ -232,6 +248,7 @@ std::optional<Denial> check_redirect(Court& court, const state::Logged& command,
   if (auto denial = court.sessions.check_open(command.ruling().session, court.now)) return denial;
   if (auto denial = check_recalled_url(court, url)) return denial;
   if (auto denial = check_recalls(court, command)) return denial;
+  if (auto denial = check_attachments(court, command)) return denial;
   return policy::check_redirect(*court.policy, Evidence(court, command).call(*role), url);
 }
 

@@ -64,6 +64,8 @@ struct Context : Court {
   bool sidings_may_move = false;
   /// Who was handed what, one message for each tree, and not yet shown to detection.
   std::vector<std::pair<std::string, state::Logged>> handovers;
+  /// What keeps retention from going further, if anything does.
+  std::string retention_waits_for;
 };
 
 }  // namespace sealbus::core

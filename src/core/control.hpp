@@ -101,6 +101,12 @@ Answer list_exposed(Desk& desk, const Order& order);
 Effect begin_reset(Desk& desk, const Order& order);
 Effect end_reset(Desk& desk, const Order& order);
 
+// log_verbs.cpp
+Answer checkpoint(Desk& desk, const Order& order);
+Effect erase(Desk& desk, const Order& order);
+Answer foresee_erasure(Desk& desk, const Order& order);
+Answer show_retention(Desk& desk, const Order& order);
+
 // agent_verbs.cpp
 Effect open_session(Desk& desk, const Order& order);
 Effect close_session(Desk& desk, const Order& order);

@@ -30,6 +30,7 @@ Context start(state::State& state, identity::KeyFile broker, const std::string& 
   Context context(state, std::move(broker));
   context.now = now;
   context.policy = policy::load_policy(policy_text, "sealbus.toml").or_throw();
+  state.chain.resume(context.broker.bus.id, context.broker.key, now);
   enrol_operator(context);
   record_policy(context, policy_text);
   return context;
@@ -129,7 +130,11 @@ bool Core::advance(Time now) {
   route();
   const bool has_answers = answers_.pump();
   const bool has_messages = topics_.pump();
-  return watch_.pump() || has_messages || has_answers || is_recalling;
+  const bool is_watching = watch_.pump();
+  // A recall that is under way reads the log as it goes.
+  const bool has_expired = !is_recalling && retention_.advance();
+  context_.state.chain.sign_if_due(now);
+  return is_watching || is_recalling || has_expired || has_messages || has_answers;
 }
 
 }  // namespace sealbus::core

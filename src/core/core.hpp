@@ -3,6 +3,7 @@
 #include "core/intake.hpp"
 #include "core/recall/recaller.hpp"
 #include "core/recall/resets.hpp"
+#include "core/retention.hpp"
 #include "core/watch/watch.hpp"
 
 namespace sealbus::core {
@@ -38,6 +39,7 @@ class Core {
 
   std::vector<Outgoing>& outbox() { return context_.outbox; }
   std::vector<ReportRequest>& reports() { return intake_.reports; }
+  [[nodiscard]] const std::string& retention_waits_for() const { return context_.retention_waits_for; }
   [[nodiscard]] bool is_connected(const Peer& peer);
 
  private:
@@ -51,6 +53,7 @@ class Core {
   Topics topics_{context_};
   Dispatcher dispatcher_{context_, answers_};
   Switchboard switchboard_{context_, topics_, dispatcher_, answers_};
+  Retention retention_{context_, switchboard_};
   Recaller recaller_{context_, dispatcher_};
   Resets resets_{context_, switchboard_};
   Intake intake_{context_, switchboard_, topics_, dispatcher_, answers_, recaller_, resets_};

@@ -168,6 +168,7 @@ void Dispatcher::expire() {
 void Dispatcher::fail_stranded() {
   while (!sticky_checks_.empty() && sticky_checks_.begin()->first <= context_.now) {
     const Id command = sticky_checks_.extract(sticky_checks_.begin()).value().second;
+    if (context_.state.log.horizon.is_trimmed(command)) continue;
     const auto& call = row(command);
     const auto stream = call.stage == fb::Stage::queued ? sticky_stream(call) : 0;
     const auto is_its_own = [&](const Feed* feed) { return feed->id.first == stream; };

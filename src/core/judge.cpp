@@ -56,8 +56,10 @@ Denial lacks_role(std::string_view agent) {
 }
 
 Denial unknown_message(std::string_view agent, Id id) {
-  return code::unknown_parent(fmt::format("{} neither sent nor was handed a message {}.", agent, raw(id)),
-                              "Name only messages that you sent or received, with their own digests.");
+  return code::unknown_parent(
+      fmt::format("{} neither sent nor was handed a message {}.", agent, raw(id)),
+      "Name only messages that you sent or received, with their own digests, and that "
+      "retention has not trimmed.");
 }
 
 const fb::CallT* call_awaiting(Court& court, std::string_view sender, const wire::Header& result) {
@@ -212,6 +214,11 @@ std::optional<Denial> Judge::check_attachments(const wire::Header& header) {
     }
     // Its tags must be final, since they become this message's.
     if (auto denial = check_screened(court_, *tree, leaf)) return denial;
+    if (court_.state.log.horizon.is_erased(Id{binding.id()})) {
+      return code::bad_reference(
+          fmt::format("The payload of message {} has expired or been erased.", binding.id()),
+          "Name it as a parent instead.");
+    }
     // The gate reads a command's attachments.
     if (header.type() == Type::system_command) bytes_read_ += tree->body_bytes();
     if (auto denial = check_reading()) return denial;

@@ -82,6 +82,7 @@ void Line::offer(Id id) {
 }
 
 void Line::catch_up() {
+  searched_ = std::max(searched_, context_.state.log.horizon.first_payload());
   std::vector<Id> trees;
   std::size_t seen = 0;
   Id end = std::max(searched_, context_.state.log.next());
@@ -176,7 +177,8 @@ wire::Runs Line::deliver(Feed& feed, std::deque<fb::Run>& ids, std::size_t most)
     }
     last = take_first(ids);
     const auto leaf = state::leaf_of(last);
-    const auto fate = yard_.sort(*tree, leaf);
+    const auto fate =
+        context_.state.log.horizon.is_erased(last) ? Yard::Fate::dropped : yard_.sort(*tree, leaf);
     if (fate == Yard::Fate::set_aside) {
       // These take no credit, or a slow reader would wade through a quarantined flood one by one.
       if (std::exchange(last_aside, tree->id()) != tree->id()) ++trees_aside;

@@ -1,17 +1,44 @@
 #include "core/replay.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/names.hpp"
 #include "core/commands.hpp"
 #include "core/judge.hpp"
+#include "core/replay_start.hpp"
 #include "wire/runs.hpp"
 
 namespace sealbus::core {
 namespace {
 
-void judge_again(Court& court, const state::TreePtr& tree, const state::Bodies& bodies,
-                 const ReplayVisitor& visit) {
+/// What was removed is missing already, and an alert may repeat one that has been trimmed.
+bool is_left_out(fb::Event event) {
+  return event == fb::Event::Erased || event == fb::Event::Expired || event == fb::Event::AlertRaised ||
+         event == fb::Event::AlertAcknowledged;
+}
+
+/// Whether its verdict rests on something that erasure or retention has taken.
+bool lacks_evidence(Court& court, state::Horizon& horizon, const state::Logged& message) {
+  const auto header = message.header();
+  const auto* role = court.role_of(message.sender());
+  const auto is_trimmed = [&](const fb::Binding& binding) { return horizon.is_trimmed(Id{binding.id()}); };
+  const auto is_erased = [&](const fb::Binding& binding) { return horizon.is_erased(Id{binding.id()}); };
+  const bool is_read = header.type() == Type::system_command || (role != nullptr && role->declassify);
+  const Id joined = message.ruling().joined;
+  const Id session = message.ruling().session;
+  return (is_read && horizon.is_erased(message.id())) || (joined != Id::none && horizon.is_erased(joined)) ||
+         (horizon.is_trimmed(session) && court.state.views.sessions.find(session) == nullptr) ||
+         (role == nullptr && raw(horizon.first_entry()) > state::ids_per_entry) ||
+         std::ranges::any_of(header.parents(), is_trimmed) ||
+         std::ranges::any_of(header.attachments(), is_erased);
+}
+
+/// Returns how many of its messages kept their rulings for want of evidence.
+std::size_t judge_again(Court& court, state::Log& log, const state::TreePtr& tree,
+                        const ReplayVisitor& visit) {
+  const auto bodies = log.bodies(*tree);
+  std::size_t not_judged = 0;
   Judge judge(court, tree->seal().sender);
   court.state.publish(
       court.now, {tree->seal(), tree->headers(), bodies.column(), tree->digests()},
@@ -19,6 +46,11 @@ void judge_again(Court& court, const state::TreePtr& tree, const state::Bodies& 
         const state::Logged recorded{tree, state::leaf_of(envelope.id)};
         const auto& was = recorded.ruling();
         if (envelope.header.type() == Type::control || envelope.sender == broker_name) {
+          ruling = was;
+          return;
+        }
+        if (lacks_evidence(court, log.horizon, recorded)) {
+          ++not_judged;
           ruling = was;
           return;
         }
@@ -34,6 +66,7 @@ void judge_again(Court& court, const state::TreePtr& tree, const state::Bodies& 
         ruling.held_until = was.held_until;
         ruling.session = was.session;
       });
+  return not_judged;
 }
 
 /// Attachments come with the messages that are read. Any others stay known to the agent, as references.
@@ -81,10 +114,13 @@ void dispatch_again(Court& court, fb::DispatchedT& dispatched) {
 
 }  // namespace
 
-void replay(state::State& recorded, state::State& scratch, std::shared_ptr<const policy::Policy> candidate,
-            const ReplayVisitor& visit, const std::function<void()>& between_entries) {
+std::size_t replay(state::State& recorded, state::State& scratch,
+                   std::shared_ptr<const policy::Policy> candidate, const ReplayVisitor& visit,
+                   const std::function<void()>& between_entries) {
   Court court(scratch);
   court.policy = std::move(candidate);
+  start_at_horizon(recorded, scratch);
+  std::size_t not_judged = 0;
   for (Id last_dispatch = Id::none; scratch.log.next() < recorded.log.next(); between_entries()) {
     const Id just_dispatched = std::exchange(last_dispatch, Id::none);
     const Id id = scratch.log.next();
@@ -93,18 +129,22 @@ void replay(state::State& recorded, state::State& scratch, std::shared_ptr<const
     court.now = time_at(entry.time());
     if (entry.event_type() == fb::Event::Published) {
       const auto tree = std::make_shared<const state::Tree>(id, std::move(stored));
-      judge_again(court, tree, recorded.log.bodies(*tree), visit);
+      not_judged += judge_again(court, recorded.log, tree, visit);
       continue;
     }
     fb::EntryT native;
     entry.UnPackTo(&native);
     if (auto* handed = native.event.AsHanded()) withhold_again(court, *handed, just_dispatched);
     if (auto* dispatched = native.event.AsDispatched()) {
-      dispatch_again(court, *dispatched);
+      if (state::is_blotted(dispatched->store_key)) dispatched->store_key.clear();
+      if (!recorded.log.horizon.is_erased(Id{dispatched->command})) dispatch_again(court, *dispatched);
       last_dispatch = Id{dispatched->command};
     }
+    // An empty entry keeps the ids in step.
+    if (is_left_out(native.event.type)) native.event.Reset();
     scratch.record(court.now, native.event);
   }
+  return not_judged;
 }
 
 }  // namespace sealbus::core

@@ -74,7 +74,7 @@ std::shared_ptr<const policy::Scope> Sessions::scope(Id session) {
   if (const auto cached = scopes_.find(session); cached != scopes_.end()) return cached->second;
   if (scopes_.size() >= cached_scopes) scopes_.clear();
   const auto entry = state_.log.entry(Id{row(session).opened});
-  const auto text = wire::view(entry.value().root<fb::Entry>().event_as_SessionOpened()->scope());
+  const auto text = entry ? wire::view(entry->root<fb::Entry>().event_as_SessionOpened()->scope()) : "";
   return scopes_[session] = policy::load_scope(text).or_throw();
 }
 

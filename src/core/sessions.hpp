@@ -21,7 +21,7 @@ class Sessions {
   /// The session, then its ancestors. Empty for Id::none.
   std::vector<Id> chain(Id session);
   std::vector<std::shared_ptr<const policy::Scope>> scopes(Id session);
-  [[nodiscard]] const fb::SessionT& row(Id session) { return *state_.views.sessions.find(session); }
+  [[nodiscard]] const fb::SessionT& row(Id session) { return state::session_row(state_.views, session); }
 
  private:
   std::shared_ptr<const policy::Scope> scope(Id session);

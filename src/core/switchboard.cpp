@@ -27,8 +27,8 @@ bool is_stream_of(state::State& state, Id stream, std::string_view agent) {
 std::uint64_t next_counter_of(state::State& state, Id stream) {
   const auto last = state.indexes.last_tree_of(stream);
   if (!last) return 0;
-  const auto tree = state.log.tree(*last);
-  return tree->seal().first_counter + tree->size();
+  const auto [tree, counter] = *last;
+  return counter + (tree == Id::none ? 0 : state.log.tree(tree)->size());
 }
 
 fb::Type default_type(const policy::Role* role) {

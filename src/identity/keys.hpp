@@ -21,6 +21,7 @@ std::optional<KeyId> parse_key_id(std::string_view hex);
 
 std::string to_hex(std::span<const std::uint8_t> bytes);
 std::string to_base64(std::string_view bytes);
+std::optional<std::string> from_base64(std::string_view text);
 /// True if `hex` fills `bytes` exactly.
 bool from_hex(std::string_view hex, std::span<std::uint8_t> bytes);
 

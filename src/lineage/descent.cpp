@@ -268,7 +268,9 @@ Id Descent::read_from_store(const Logged& message) {
       message.ruling().verdict != state::Verdict::allowed) {
     return Id::none;
   }
-  const auto& terms = *records_.state.views.calls.find(message.header().answered())->dispatch;
+  const auto* call = records_.state.views.calls.find(message.header().answered());
+  if (call == nullptr) return Id::none;
+  const auto& terms = *call->dispatch;
   const auto store = stores_.find(terms.store);
   if (store == stores_.end()) return Id::none;
   return store->second.latest(terms.store_key, records_.store_cleared(terms.store, message.id()),

@@ -66,7 +66,7 @@ bool Records::held_unread(const state::Logged& message, const state::Logged& ear
 std::vector<Id> Records::reach_of(Id session) {
   std::vector<Id> sessions = {session};
   while (sessions.back() != Id::none)
-    sessions.push_back(Id{state.views.sessions.find(sessions.back())->parent});
+    sessions.push_back(Id{state::session_row(state.views, sessions.back()).parent});
   return sessions;
 }
 

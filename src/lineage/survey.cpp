@@ -12,7 +12,7 @@ Survey::Survey(state::State& state, const policy::Policy& policy, fb::RecallOpen
       findings_(findings),
       records_(state, Id{terms_.message}),
       descent_(records_, policy, findings, Descent::StoreReaders::anyone,
-               terms_.source.empty() ? state.log.next() : Id{state::ids_per_entry}),
+               terms_.source.empty() ? state.log.next() : state.log.horizon.first_entry()),
       searched_(Id::none),
       search_end_(terms_.what == fb::Recalled::key ? state.log.next() : Id::none) {
   if (terms_.what == fb::Recalled::message) add_root(records_.message(Id{terms_.message}));

@@ -96,12 +96,24 @@ struct Tool {
   Duration approval_ttl = std::chrono::hours(1);
 };
 
+/// What the broker may delete. By default, nothing.
+struct Retention {
+  std::optional<Duration> payloads;
+  std::optional<Duration> lineage;
+  std::optional<std::uint64_t> max_bytes;
+  /// Whether a message may expire while a queue still waits for it.
+  bool drops_backlog = false;
+
+  [[nodiscard]] bool is_set() const { return payloads || lineage || max_bytes; }
+};
+
 struct Policy {
   std::string listen{default_listen};
   /// What agents dial, if that is not `listen`.
   std::vector<std::string> advertise;
   std::uint32_t max_deliveries = 5;
   Detection detection;
+  Retention retention;
   TextMap<Role> roles;
   TextMap<Tool> tools;
   /// Every tag that the policy uses, and `external`.

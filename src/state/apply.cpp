@@ -118,7 +118,11 @@ class Applier {
   void operator()(const fb::ToolDeclaredT& event) {
     views_.declarations.edit(event.tool, event.stream).digest = event.definition->digest;
     auto& pin = views_.pins.edit(event.tool);
-    if (pin.accepted && pin.accepted->digest == event.definition->digest) return;
+    if (pin.accepted && pin.accepted->digest == event.definition->digest) {
+      if (state_.log.horizon.is_erased(Id{pin.accepted->order}))
+        pin.accepted->order = event.definition->order;
+      return;
+    }
     (pin.accepted ? pin.changed : pin.accepted) = std::make_unique<fb::DefinitionT>(*event.definition);
   }
 
@@ -199,6 +203,9 @@ void apply_event(State& state, Id id, Time time, const fb::EventUnion& event) {
     case fb::Event::RecallLifted:  return apply(*event.AsRecallLifted());
     case fb::Event::ResetAsked:    return apply(*event.AsResetAsked());
     case fb::Event::ResetUndone:   return apply(*event.AsResetUndone());
+    case fb::Event::Erased:        return erase_message(state, *event.AsErased());
+    case fb::Event::Lapsed:        return lapse(state, *event.AsLapsed());
+    case fb::Event::Expired:       return expire(state, *event.AsExpired());
     case fb::Event::Published:  // applied message by message, in State::publish
     case fb::Event::Refused:
     case fb::Event::StreamOpened:

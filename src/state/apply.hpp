@@ -15,6 +15,8 @@ inline bool spans_sessions(const Ruling& ruling) {
 void expose_sender(State& state, const Envelope& envelope, const Ruling& ruling);
 void expose_receiver(State& state, Id handover, const fb::HandedT& handed);
 void expose_store(State& state, const fb::DispatchedT& dispatched);
+/// Moves the taint at a key to the key's digest, where it is still found.
+void hide_store_key(State& state, std::string_view store, std::string_view key);
 void expose_late(State& state, const fb::ExposedT& exposed);
 /// Before an agent is cleared: keeps what a reset clears, in case it is undone.
 void note_clearing(fb::AgentT& agent, const fb::AgentClearedT& cleared);
@@ -36,6 +38,11 @@ void note_screen(Views& views, Id queue, const fb::QueueOpenedT& event);
 void close_queue(State& state, Id queue);
 void park(State& state, const fb::ParkedT& event);
 void resume(State& state, const fb::ResumedT& event);
+
+// removal.cpp
+void erase_message(State& state, const fb::ErasedT& erased);
+void lapse(State& state, const fb::LapsedT& lapsed);
+void expire(State& state, const fb::ExpiredT& expired);
 
 // leases.cpp
 void lease(fb::QueueT& queue, const fb::HandedT& handed);

@@ -35,6 +35,11 @@ class Cache {
     young_bytes_ = 0;
   }
 
+  void erase(Id id) {
+    young_.erase(id);
+    old_.erase(id);
+  }
+
  private:
   static constexpr std::size_t overhead = 1024;
 

@@ -54,6 +54,8 @@ void answer_call(State& state, const Envelope& answer) {
   auto& views = state.views;
   const Id id = answer.header.answered();
   const bool is_result = answer.header.type() == Type::tool_result;
+  // Only in a replay, of an answer to a call that has been trimmed.
+  if (views.calls.find(id) == nullptr) return;
   // The first answer stands. But a late result replaces "outcome unknown", and a quarantined responder must
   // not silence the others.
   if (const auto& known = *views.calls.find(id); known.stage == fb::Stage::answered && !is_result) {
@@ -100,10 +102,10 @@ void start_call(State& state, const fb::DispatchedT& dispatched) {
 }
 
 void collect_answer(State& state, Id call) {
-  const auto& row = *state.views.calls.find(call);
-  if (row.fingerprint.empty()) return;
-  const auto* hold = state.views.holds.find(row.caller, row.fingerprint);
-  if (hold != nullptr && hold->id == raw(call)) state.views.holds.erase(row.caller, row.fingerprint);
+  const auto* row = state.views.calls.find(call);
+  if (row == nullptr || row->fingerprint.empty()) return;
+  const auto* hold = state.views.holds.find(row->caller, row->fingerprint);
+  if (hold != nullptr && hold->id == raw(call)) state.views.holds.erase(row->caller, row->fingerprint);
 }
 
 }  // namespace sealbus::state

@@ -101,6 +101,12 @@ void raise_store(Views& views, const fb::DispatchedT& dispatched, const Tags& ta
   }
 }
 
+std::string hidden(std::string_view key) { return "erased:" + identity::to_hex(wire::fingerprint(key)); }
+
+void merge(Exposure& into, const Exposure& marks) {
+  for (const auto& mark : marks) raise(into, Tags{mark->tag}, Id{mark->message});
+}
+
 void visit_all(const Exposure& exposure, const MarkVisitor& visit) {
   for (const auto& mark : exposure) visit(*mark);
 }
@@ -139,7 +145,10 @@ void expose_store(State& state, const fb::DispatchedT& dispatched) {
 
 void expose_late(State& state, const fb::ExposedT& exposed) {
   if (exposed.agent.empty()) {
-    return raise_store(state.views, *state.views.calls.find(exposed.message)->dispatch, {exposed.tag});
+    // A replay may meet one that has been trimmed.
+    const auto* call = state.views.calls.find(exposed.message);
+    if (call != nullptr && call->dispatch) raise_store(state.views, *call->dispatch, {exposed.tag});
+    return;
   }
   expose(state.views, exposed.agent, Id{exposed.session}, {exposed.tag}, Id{exposed.message});
 }
@@ -171,6 +180,23 @@ bool is_stored(Views& views, std::string_view store, std::string_view key, std::
   return stored != nullptr && has(stored->here, tag);
 }
 
+void hide_store_key(State& state, std::string_view store, std::string_view key) {
+  auto& stores = state.views.stores;
+  auto keys = keys_above(key);
+  keys.push_back(key);
+  for (const auto one : keys) {
+    // Even a row that has been cleared may still lie on disk.
+    if (!one.empty()) stores.purge(store, one);
+    const auto* plain = stores.find(store, one);
+    // A folder with taint of its own was named by another command.
+    if (one.empty() || plain == nullptr || (one != key && !plain->here.empty())) continue;
+    auto& moved = stores.edit(store, hidden(one));
+    merge(moved.here, plain->here);
+    merge(moved.below, plain->below);
+    stores.erase(store, one);
+  }
+}
+
 void visit_exposure(State& state, std::string_view agent, fb::Memory memory, Id session,
                     const MarkVisitor& visit) {
   if (memory == fb::Memory::message) return;
@@ -178,7 +204,7 @@ void visit_exposure(State& state, std::string_view agent, fb::Memory memory, Id 
   if (memory == fb::Memory::agent || session == Id::none) return visit_all(row.exposure, visit);
 
   // A child session starts from what its ancestors knew, or opening one would wash the taint off.
-  for (; session != Id::none; session = Id{state.views.sessions.find(session)->parent}) {
+  for (; session != Id::none; session = Id{session_row(state.views, session).parent}) {
     const auto* member = state.views.members.find(session, agent);
     if (member != nullptr && member->cleared == row.cleared) visit_all(member->exposure, visit);
   }
@@ -186,13 +212,17 @@ void visit_exposure(State& state, std::string_view agent, fb::Memory memory, Id 
 }
 
 void visit_store(State& state, std::string_view store, std::string_view key, const MarkVisitor& visit) {
-  if (const auto* stored = state.views.stores.find(store, key)) {
-    visit_all(stored->here, visit);
-    visit_all(stored->below, visit);
-  }
-  for (const auto above : keys_above(key)) {
-    if (const auto* stored = state.views.stores.find(store, above)) visit_all(stored->here, visit);
-  }
+  const bool has_erasures = state.log.horizon.row().last_erased != 0;
+  const auto visit_key = [&](std::string_view one, bool with_below) {
+    auto& stores = state.views.stores;
+    for (const auto* stored :
+         {stores.find(store, one), has_erasures ? stores.find(store, hidden(one)) : nullptr}) {
+      if (stored != nullptr) visit_all(stored->here, visit);
+      if (stored != nullptr && with_below) visit_all(stored->below, visit);
+    }
+  };
+  visit_key(key, true);
+  for (const auto above : keys_above(key)) visit_key(above, false);
 }
 
 }  // namespace sealbus::state

@@ -132,15 +132,53 @@ std::optional<Id> Indexes::tree_at(Id stream, std::uint64_t first_counter) {
   return stored ? std::optional(last_id(*stored)) : std::nullopt;
 }
 
-std::optional<Id> Indexes::last_tree_of(Id stream) {
-  std::optional<Id> tree;
+std::optional<std::pair<Id, std::uint64_t>> Indexes::last_tree_of(Id stream) {
+  std::optional<std::pair<Id, std::uint64_t>> last;
   const auto prefix = key_of(View::receipts, stream);
-  storage_.scan_back(Family::views, prefix, end_of(prefix),
-                     [&](std::string_view /*key*/, std::string_view id) {
-                       tree = last_id(id);
-                       return false;
-                     });
-  return tree;
+  storage_.scan_back(Family::views, prefix, end_of(prefix), [&](std::string_view key, std::string_view id) {
+    last.emplace(last_id(id), raw(last_id(key)));
+    return false;
+  });
+  return last;
+}
+
+void Indexes::remove_tree(const Tree& tree) {
+  const auto& seal = tree.seal();
+  storage_.erase(Family::views, key_of(View::sent, seal.sender, tree.id()));
+  storage_.erase(Family::views, key_of(View::topics, tree.id()));
+  // A store's taint outlives the command that wrote it, so such an edge can be younger than the horizon.
+  for (const auto& ruling : tree.rulings()) {
+    for (const auto& origin : ruling.origins) {
+      if (origin.cause != Cause::store) continue;
+      storage_.erase(Family::views, key_of(View::children, entry_of(origin.message), tree.id()));
+    }
+  }
+  if (seal.stream == Id::none) return;
+  storage_.erase(Family::views, key_of(View::receipts, seal.stream, seal.first_counter));
+  // Without this a used counter could be used again.
+  const std::uint64_t next = seal.first_counter + tree.size();
+  if (!tree_at(seal.stream, next)) {
+    storage_.put(Family::views, key_of(View::receipts, seal.stream, next), key_of(Id::none));
+  }
+}
+
+void Indexes::remove_handover(std::string_view agent, Id handover) {
+  storage_.erase(Family::views, key_of(View::inbox, agent, handover));
+}
+
+void Indexes::remove_stream(Id stream) {
+  if (const auto last = last_tree_of(stream)) {
+    storage_.erase(Family::views, key_of(View::receipts, stream, last->second));
+  }
+}
+
+void erase_range(Storage& storage, std::string_view first, std::string_view end) {
+  std::vector<std::string> keys;
+  storage.scan(Family::views, first, end, [&](std::string_view key, std::string_view /*value*/) {
+    keys.emplace_back(key);
+    return true;
+  });
+  for (const auto& key : keys) storage.erase(Family::views, key);
 }
 
 }  // namespace sealbus::state

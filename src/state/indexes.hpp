@@ -26,6 +26,8 @@ std::optional<Id> recall_of(const Ruling& ruling);
 /// Return false to stop.
 using IdVisitor = std::function<bool(Id)>;
 
+void erase_range(Storage& storage, std::string_view first, std::string_view end);
+
 /// Ways into the log other than by id. A tree costs a few keys however many messages it has.
 class Indexes {
  public:
@@ -49,7 +51,16 @@ class Indexes {
 
   /// The tree that began with this counter.
   std::optional<Id> tree_at(Id stream, std::uint64_t first_counter);
-  std::optional<Id> last_tree_of(Id stream);
+  /// The stream's last tree and its first counter. If all have been trimmed, Id::none and the next counter.
+  std::optional<std::pair<Id, std::uint64_t>> last_tree_of(Id stream);
+
+  void remove_tree(const Tree& tree);
+  void remove_handover(std::string_view agent, Id handover);
+  void remove_stream(Id stream);
+  /// Removes a view's rows whose keys begin with an id from `first` up to `end`. Not for a Table's view.
+  void remove_between(View view, Id first, Id end) {
+    erase_range(storage_, key_of(view, first), key_of(view, end));
+  }
 
  private:
   void add_topics(const Tree& tree);

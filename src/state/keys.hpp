@@ -22,6 +22,11 @@ constexpr Id entry_after(Id id) { return Id{raw(entry_of(id)) + ids_per_entry}; 
 
 /// The first byte of a view's keys, and what follows it. These are on disk: never change one.
 enum class View : char {
+  quoted = '1',        // message, entry that quotes it
+  quotes = '2',        // entry, offset
+  checkpoints = '3',   // entry
+  horizon = '4',       //
+  remains = '5',       // tree
   agents = 'a',        // name
   alerts = 'A',        // id
   open_alerts = 'O',   // what makes two alerts the same

@@ -2,6 +2,7 @@
 
 #include "state/amendments.hpp"
 #include "state/cache.hpp"
+#include "state/horizon.hpp"
 #include "state/storage.hpp"
 #include "state/tree.hpp"
 
@@ -23,6 +24,7 @@ class Log {
   std::optional<Logged> message(Id id);
   /// For an id that is known to be a message's.
   Logged at(Id id) { return {tree(id), leaf_of(id)}; }
+  /// A payload that is gone reads as empty: `horizon.is_erased` tells the two apart.
   Bodies bodies(const Tree& tree);
 
   Id append(std::string_view entry);
@@ -33,7 +35,23 @@ class Log {
   void withdraw(std::string_view tag);
   [[nodiscard]] const Tags& withdrawn() const { return amendments_.withdrawn(); }
 
+  // Only retention and erasure take anything back.
+  void erase_payload(const Logged& message);
+  void expire_payloads(const Tree& tree);
+  /// For an entry whose quotes have been blotted out.
+  void replace(Id id, std::string_view entry);
+  void trim(Id id);
+  /// Up to `most` of the entries that were kept behind the horizon, from `first` on.
+  std::vector<std::pair<Id, wire::Buffer>> kept(Id first, std::size_t most);
+  /// Makes an empty log begin where another has been trimmed to.
+  void begin_at(const Horizon& other);
+
+  /// Behind it, any id finds a message that stands in for whatever was there: see `trimmed_tree`.
+  Horizon horizon;
+
  private:
+  void put_bodies(Id tree, const wire::Column& bodies);
+
   Storage& storage_;
   Amendments amendments_{storage_};
   Id next_{ids_per_entry};

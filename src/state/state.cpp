@@ -43,6 +43,7 @@ Id State::record(Time now, const fb::EventUnion& event) {
   builder_.Finish(fb::CreateEntry(builder_, raw(now), event.type, event.Pack(builder_)));
   const Id id = log.append(wire::finished(builder_));
   add_to_zone(views, id, now, event.type);
+  chain.extend(id, wire::finished(builder_), now);
   apply_event(*this, id, now, event);
   return id;
 }
@@ -61,7 +62,9 @@ TreePtr State::publish(Time now, const Submission& submission, const Rule& rule)
     if (rulings.size() > known || spans_sessions(ruling)) expose_sender(*this, envelope, ruling);
     advance_calls(*this, envelope, ruling);
   }
-  auto tree = log.append_tree(pack_published(now, submission, rulings, ruling_of), submission.bodies);
+  const auto entry = pack_published(now, submission, rulings, ruling_of);
+  auto tree = log.append_tree(entry, submission.bodies);
+  chain.extend(tree->id(), entry.bytes(), now);
   indexes.add_tree(*tree);
   add_to_zone(views, *tree);
   return tree;

@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "state/chain.hpp"
 #include "state/indexes.hpp"
 #include "state/log.hpp"
 #include "state/sidings.hpp"
@@ -33,7 +34,8 @@ enum class Access : std::uint8_t { none, reference, full };
 /// All that the broker remembers. Recording an event is the only way to change it.
 class State {
  public:
-  explicit State(Storage& kept) : storage(kept), log(kept), indexes(kept), sidings(kept), views(kept) {
+  explicit State(Storage& kept)
+      : storage(kept), log(kept), chain(kept, log), indexes(kept), sidings(kept), views(kept) {
     hide_withdrawn_tags();
   }
 
@@ -53,6 +55,7 @@ class State {
   /// For what is kept beside the log and its views, such as the profiles that detection learns.
   Storage& storage;
   Log log;
+  Chain chain;
   Indexes indexes;
   Sidings sidings;
   Views views;

@@ -14,6 +14,8 @@ enum class Family : std::uint8_t {
   views,
 };
 
+enum class Haste : std::uint8_t { at_once, soon };
+
 /// Return false to stop.
 using Visitor = std::function<bool(std::string_view key, std::string_view value)>;
 
@@ -30,6 +32,12 @@ class Storage {
 
   virtual void put(Family family, std::string_view key, std::string_view value) = 0;
   virtual void erase(Family family, std::string_view key) = 0;
+
+  /// Comes before a `put` or an `erase`: once the batch is committed, no copy of what the key held until now
+  /// may stay on disk. It belongs to the batch, so whoever replicates one replicates this too.
+  virtual void purge(Family /*family*/, std::string_view /*key*/, Haste /*haste*/) {}
+  /// Whether bytes that were purged with `Haste::at_once` may still be on disk.
+  virtual bool is_purging() { return false; }
 };
 
 }  // namespace sealbus::state

@@ -60,6 +60,31 @@ class Table {
     for (auto& [key, cached] : rows_) tidy_(cached.row);
   }
 
+  /// Erases the rows whose keys begin with an id from `first` up to `end`, after visit(key, row).
+  template <typename Visit>
+  void erase_between(Id first, Id end, Visit visit) {
+    write_back();
+    std::vector<std::pair<std::string, Row>> found;
+    storage_.scan(Family::views, key_of(view_, first), key_of(view_, end),
+                  [&](std::string_view key, std::string_view value) {
+                    found.emplace_back(key, unpack(std::string(value)));
+                    return true;
+                  });
+    for (auto& [key, row] : found) {
+      visit(key, row);
+      erase_key(*rows_.try_emplace(std::move(key)).first);
+    }
+  }
+  void erase_between(Id first, Id end) {
+    erase_between(first, end, [](std::string_view /*key*/, const Row& /*row*/) {});
+  }
+
+  /// See Storage::purge.
+  template <typename... Parts>
+  void purge(const Parts&... parts) {
+    storage_.purge(Family::views, key_of(view_, parts...), Haste::at_once);
+  }
+
   void flush() {
     write_back();
     if (rows_.size() > cached_rows) rows_.clear();

@@ -44,6 +44,17 @@ struct Views {
   Table<fb::BlocklistT> blocklist;
 };
 
+/// Retention removes only sessions that have ended, so one without a row reads as closed.
+inline const fb::SessionT& session_row(Views& views, Id session) {
+  static const auto ended = [] {
+    fb::SessionT row;
+    row.closed = true;
+    return row;
+  }();
+  const auto* row = views.sessions.find(session);
+  return row != nullptr ? *row : ended;
+}
+
 inline std::string_view curve_key_part(const identity::Bytes32& key) {
   return {reinterpret_cast<const char*>(key.data()), key.size()};
 }

@@ -9,6 +9,7 @@
 #include "base/codes.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
+#include "store/format.hpp"
 #include "store/handles.hpp"
 
 namespace sealbus::store {
@@ -17,7 +18,7 @@ namespace {
 using limits::mib;
 
 constexpr std::string_view format_key = "#format";
-constexpr std::string_view format_version = "1";
+constexpr std::array segment_folders = {"entries", "bodies"};
 
 rocksdb::DBOptions database_options() {
   rocksdb::DBOptions options;
@@ -35,6 +36,8 @@ rocksdb::DBOptions database_options() {
   options.stats_dump_period_sec = 0;
   options.stats_persist_period_sec = 0;
   options.max_open_files = 1024;
+  // A manifest names each table's first and last key, so an old one could keep a key that was purged.
+  options.max_manifest_file_size = 1;
   return options;
 }
 
@@ -48,6 +51,9 @@ rocksdb::ColumnFamilyOptions family_options(const std::shared_ptr<rocksdb::Cache
   options.write_buffer_size = 16 * mib;
   // Ascending files never overlap, so compaction moves them instead of rewriting them.
   options.compression = rocksdb::kNoCompression;
+  // Purging rewrites tables, and must find room for that on a nearly full disk.
+  options.target_file_size_base = 16 * mib;
+  options.max_bytes_for_level_base = options.max_compaction_bytes = 64 * mib;
   if (!ascending) {
     table.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));
     table.cache_index_and_filter_blocks = true;
@@ -59,19 +65,6 @@ rocksdb::ColumnFamilyOptions family_options(const std::shared_ptr<rocksdb::Cache
   }
   options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
   return options;
-}
-
-void check_format(const Database::Handles& handles, Transaction& transaction) {
-  const auto version = transaction.get(state::Family::views, format_key);
-  if (!version) {
-    transaction.put(state::Family::views, format_key, format_version);
-    transaction.commit();
-  } else if (*version != format_version) {
-    throw Error(code::unsupported_version(
-        fmt::format("{} has data format {}, and this program reads format {}.",
-                    printable(handles.directory.string()), printable(*version), format_version),
-        "Upgrade Sealbus."));
-  }
 }
 
 }  // namespace
@@ -93,12 +86,43 @@ Database::Database(const std::filesystem::path& directory, Durability durability
       {"bodies", family_options(cache, true)},
       {rocksdb::kDefaultColumnFamilyName, family_options(cache, false)}};
   rocksdb::DB* db = nullptr;
+  refuse_newer_format(directory);
+  if (durability == Durability::frozen) {
+    auto options = database_options();
+    options.max_open_files = -1;
+    const auto& still = handles_->still.emplace(directory);
+    handles_->check(rocksdb::DB::OpenForReadOnly(options, still.path(), families, &handles_->families, &db));
+    handles_->db.reset(db);
+    for (const auto* folder : segment_folders) {
+      handles_->segments.emplace_back(directory / folder, Segments::ReadOnly{});
+    }
+    static_cast<void>(format());
+    return;
+  }
   handles_->check(rocksdb::DB::Open(database_options(), directory, families, &handles_->families, &db));
   handles_->db.reset(db);
   if (durability == Durability::synced) handles_->watermark.emplace(directory, db->GetLatestSequenceNumber());
+  const bool is_current = format() == current_format;
   handles_->check(db->Flush({}, handles_->families));
-  check_format(*handles_, *writer());
-  for (const auto* folder : {"entries", "bodies"}) handles_->segments.emplace_back(directory / folder);
+  for (const auto* folder : segment_folders) handles_->segments.emplace_back(directory / folder);
+  if (is_current) mark_current();
+}
+
+unsigned Database::format() {
+  const auto version = snapshot()->get(state::Family::views, format_key);
+  return version ? read_format(handles_->directory, *version) : current_format;
+}
+
+void Database::mark_current() {
+  const auto transaction = writer();
+  const auto version = std::to_string(current_format);
+  if (transaction->get(state::Family::views, format_key) != version) {
+    transaction->put(state::Family::views, format_key, version);
+    transaction->commit();
+  }
+  write_format_file(handles_->directory);
+  // Not before: the program that wrote format 1 would not keep the purger's notes up to date.
+  if (handles_->durability == Durability::synced && !handles_->purger) handles_->purger.emplace(*handles_);
 }
 
 Database::~Database() = default;

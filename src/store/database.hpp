@@ -18,7 +18,13 @@ class Transaction : public state::Storage {
 /// A RocksDB in a directory. Every failure throws `storage_failed`: the broker then exits and recovers.
 class Database {
  public:
-  enum class Durability : std::uint8_t { synced, scratch };
+  enum class Durability : std::uint8_t {
+    synced,
+    scratch,
+    /// Only for snapshots, of the moment at which it opens. It writes nothing to the directory, needs no
+    /// lock on it, and may be opened while a broker serves it.
+    frozen,
+  };
 
   explicit Database(const std::filesystem::path& directory, Durability durability = Durability::synced);
   Database(const Database&) = delete;
@@ -28,6 +34,11 @@ class Database {
   std::unique_ptr<Transaction> writer();
   /// What has been committed so far, for any one thread. What it writes goes nowhere.
   std::unique_ptr<state::Storage> snapshot();
+
+  /// The version of the data, which is older than `current_format` until it has been migrated.
+  unsigned format();
+  /// Records that the migration is complete.
+  void mark_current();
 
   struct Handles;
 

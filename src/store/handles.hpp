@@ -3,7 +3,9 @@
 #include <rocksdb/db.h>
 
 #include "store/database.hpp"
+#include "store/purger.hpp"
 #include "store/segments.hpp"
+#include "store/still.hpp"
 #include "store/watermark.hpp"
 
 namespace sealbus::store {
@@ -11,11 +13,14 @@ namespace sealbus::store {
 struct Database::Handles {
   Handles(std::filesystem::path path, Durability mode) : directory(std::move(path)), durability(mode) {}
   ~Handles() {
+    purger.reset();
     for (auto* family : families) db->DestroyColumnFamilyHandle(family);
   }
 
   std::filesystem::path directory;
   Durability durability;
+  /// Only when it is frozen.
+  std::optional<Still> still;
   std::unique_ptr<rocksdb::DB> db;
   /// In the order of state::Family.
   std::vector<rocksdb::ColumnFamilyHandle*> families;
@@ -23,6 +28,7 @@ struct Database::Handles {
   std::vector<Segments> segments;
   /// Only when writes are synced.
   std::optional<Watermark> watermark;
+  std::optional<Purger> purger;
 
   [[nodiscard]] rocksdb::ColumnFamilyHandle* operator[](state::Family family) const {
     return families[static_cast<std::size_t>(family)];

@@ -21,15 +21,25 @@ struct Extent {
 /// and to a table; here it is written once, and RocksDB keeps only its extent.
 class Segments {
  public:
-  explicit Segments(std::filesystem::path folder);
+  struct ReadOnly {};
 
-  /// For the one writer. What a crash left at a segment's end has no extent, and so does no harm.
+  explicit Segments(std::filesystem::path folder);
+  Segments(std::filesystem::path folder, ReadOnly /*tag*/) : folder_(std::move(folder)) {}
+
+  /// For the one writer. What a crash left at a segment's end has no extent.
   Extent append(std::string_view value);
   /// Must come before any extent is committed.
   void sync();
 
   /// For any thread. Throws `storage_failed` unless the bytes are those that were written.
   [[nodiscard]] std::string read(const Extent& extent) const;
+  /// For any thread. Zeroes the bytes and frees their blocks, and deletes an old segment that this empties.
+  void wipe(const Extent& extent) const;
+
+  /// Where the next value would begin, with no size.
+  [[nodiscard]] Extent end() const { return {last_, end_}; }
+  /// Wipes all that follows what `end` once returned.
+  void wipe_from(const Extent& end) const;
 
  private:
   [[nodiscard]] std::filesystem::path path_of(std::uint64_t segment) const;

@@ -26,12 +26,9 @@ class BatchedStorage final : public Transaction {
   }
 
   std::optional<std::string> get(Family family, std::string_view key) override {
-    std::string value;
-    const auto status =
-        batch_.GetFromBatchAndDB(handles_.db.get(), read_options(family), handles_[family], key, &value);
-    if (status.IsNotFound()) return std::nullopt;
-    handles_.check(status);
-    return family == Family::views ? std::move(value) : resolve(family, std::move(value));
+    auto value = get_stowed(family, key);
+    if (!value || family == Family::views) return value;
+    return resolve(family, std::move(*value));
   }
 
   void scan(Family family, std::string_view first, std::string_view end,
@@ -51,12 +48,22 @@ class BatchedStorage final : public Transaction {
     handles_.check(batch_.Delete(handles_[family], key));
   }
 
+  void purge(Family family, std::string_view key, state::Haste haste) override {
+    if (!handles_.purger || snapshot_) return;
+    const auto stowed = family == Family::views ? std::nullopt : get_stowed(family, key);
+    const bool has_extent = stowed && stowed->back() == extent_of_value;
+    purge_.add(family, key, has_extent ? extent_in(*stowed) : Extent{}, haste);
+  }
+  bool is_purging() override { return Purger::is_in_haste(*this); }
+
   [[nodiscard]] std::size_t pending_bytes() const override {
     return batch_.GetWriteBatch()->Count() == 0 ? 0 : batch_.GetDataSize();
   }
 
   void commit() override {
     if (pending_bytes() == 0) return;
+    const auto purge = std::exchange(purge_, {});
+    if (handles_.purger) handles_.purger->note(*this, purge);
     rocksdb::WriteOptions options;
     options.sync = handles_.durability == Database::Durability::synced;
     options.disableWAL = !options.sync;
@@ -66,9 +73,19 @@ class BatchedStorage final : public Transaction {
     handles_.check(handles_.db->Write(options, batch_.GetWriteBatch()));
     if (handles_.watermark) handles_.watermark->raise_to(handles_.db->GetLatestSequenceNumber());
     batch_.Clear();
+    if (!purge.empty()) handles_.purger->wake(purge);
   }
 
  private:
+  std::optional<std::string> get_stowed(Family family, std::string_view key) {
+    std::string value;
+    const auto status =
+        batch_.GetFromBatchAndDB(handles_.db.get(), read_options(family), handles_[family], key, &value);
+    if (status.IsNotFound()) return std::nullopt;
+    handles_.check(status);
+    return value;
+  }
+
   Segments& segments_of(Family family) { return handles_.segments[static_cast<std::size_t>(family)]; }
 
   std::string_view stow(Family family, std::string_view value) {
@@ -78,12 +95,18 @@ class BatchedStorage final : public Transaction {
   }
 
   std::string resolve(Family family, std::string stowed) {
-    const char form = stowed.back();
+    if (stowed.empty() || stowed.back() != value_itself) return segments_of(family).read(extent_in(stowed));
     stowed.pop_back();
-    if (form == value_itself) return stowed;
+    return stowed;
+  }
+
+  Extent extent_in(std::string_view stowed) const {
     Extent extent;
-    std::memcpy(&extent, stowed.data(), sizeof extent);
-    return segments_of(family).read(extent);
+    if (stowed.size() == sizeof extent + 1) std::memcpy(&extent, stowed.data(), sizeof extent);
+    if (extent.size == 0 || extent.size > limits::report_bytes) {
+      handles_.check(rocksdb::Status::Corruption("a value is neither itself nor an extent"));
+    }
+    return extent;
   }
 
   rocksdb::ReadOptions read_options(Family family) {
@@ -121,6 +144,7 @@ class BatchedStorage final : public Transaction {
   mutable rocksdb::WriteBatchWithIndex batch_;
   std::optional<rocksdb::ManagedSnapshot> snapshot_;
   std::string stowed_;
+  Purge purge_;
 };
 
 }  // namespace

@@ -68,7 +68,8 @@ TEST_CASE("the listings show agents, keys, dead letters and stores") {
                        {"role", "reader"},
                        {"group", "desk"},
                        {"pattern", "news.*"},
-                       {"deliveries", 1}});
+                       {"deliveries", 1},
+                       {"erased", false}});
 
   const json taint = json::array({{{"tag", "external"}, {"message", command}}});
   CHECK(bus.ask("store.show")["stores"] ==

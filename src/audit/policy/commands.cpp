@@ -25,6 +25,7 @@ void visit_command(Archive& archive, const policy::Role& role, const state::Logg
   std::vector<policy::Attachment> attachments;
   for (const auto& binding : header.attachments()) {
     const auto attached = log.message(Id{binding.id()}).value();
+    if (log.horizon.is_erased(attached.id())) return;
     attachments.push_back(
         {attached.id(), payload_of(attached), policy::common(attached.ruling().all_tags(), ruling.carried)});
   }

@@ -47,6 +47,10 @@ class SharedPayloads final : public state::Storage {
   SharedPayloads(state::Storage& scratch, state::Log& recorded) : scratch_(scratch), recorded_(recorded) {}
 
   std::optional<std::string> get(Family family, std::string_view key) override {
+    if (family == Family::log && recorded_.horizon.is_trimmed(state::last_id(key))) {
+      const auto kept = recorded_.entry(state::last_id(key));
+      return kept ? std::optional(std::string(kept->bytes())) : std::nullopt;
+    }
     if (family != Family::bodies) return scratch_.get(family, key);
     wire::Builder builder;
     builder.Finish(recorded_.bodies(*recorded_.tree(state::last_id(key))).column().pack(builder));
@@ -94,11 +98,12 @@ class Changes {
     });
   }
 
-  [[nodiscard]] std::string finish() const {
+  [[nodiscard]] std::string finish(std::size_t not_judged) const {
     JsonWriter out;
     out.object({}, [&] {
       out.number("messages", messages_);
       out.number("changed", changed_);
+      out.number("not_judged", not_judged);
       out.array("totals", [&] {
         for (const auto& total : totals_) {
           out.object({}, [&] {
@@ -135,7 +140,7 @@ std::string replay_policy(Archive& archive, const Request& request) {
   SharedPayloads storage(*transaction, archive.state.log);
   state::State scratch(storage);
   std::size_t entries = 0;
-  core::replay(
+  const auto not_judged = core::replay(
       archive.state, scratch, std::move(candidate),
       [&](const state::Logged& message, const state::Ruling& ruling) { changes.compare(message, ruling); },
       [&] {
@@ -145,7 +150,7 @@ std::string replay_policy(Archive& archive, const Request& request) {
         scratch.views.flush();
         transaction->commit();
       });
-  return changes.finish();
+  return changes.finish(not_judged);
 }
 
 }  // namespace sealbus::audit

@@ -82,6 +82,7 @@ std::string counted(std::size_t count, std::string_view noun) {
 bool is_declared(const json& edge) { return edge["kind"] == "parent" || edge["kind"] == "attachment"; }
 
 std::string headline(const json& node) {
+  if (text_of(node, "type") == "trimmed") return text_of(node, "id") + "  has been trimmed from the log";
   const auto action = [&]() -> std::string {
     const auto type = text_of(node, "type");
     if (type == "system_command") return "calls " + text_of(node, "tool");
@@ -107,7 +108,9 @@ std::string payload_of(const json& node) {
   const std::size_t size = node.value("size", 0U);
   if (node.contains("excerpt")) return '"' + text_of(node, "excerpt") + '"';
   if (node.contains("payload_base64")) return counted(size, "byte") + ", not text";
+  if (node.contains("erased")) return counted(size, "byte") + ", erased";
   if (size == 0) return {};
+  if (!node.contains("payload")) return counted(size, "byte") + ", left out";
   const std::string_view payload = node["payload"].get_ref<const std::string&>();
   const bool is_command = node["type"] == "system_command";
   const auto shown = is_command ? payload : preview(payload, shown_bytes);

@@ -52,16 +52,6 @@ void describe_tags(JsonWriter& out, const Logged& message) {
   });
 }
 
-void describe_payload(JsonWriter& out, std::string_view payload, Type type) {
-  out.number("size", payload.size());
-  if (is_utf8(payload)) {
-    out.text("payload",
-             preview(payload, type == Type::system_command ? arguments_preview_bytes : preview_bytes));
-  } else {
-    out.text("payload_base64", identity::to_base64(payload.substr(0, preview_bytes)));
-  }
-}
-
 /// Approvals and redirects are control messages that name the command as their parent.
 void describe_orders(JsonWriter& out, Records& records, Id command) {
   JsonWriter redirects;
@@ -120,6 +110,13 @@ void describe_session(JsonWriter& out, Records& records, Id id) {
   });
 }
 
+void describe_trimmed(JsonWriter& out, Id id) {
+  out.text("id", id);
+  out.text("type", "trimmed");
+  out.list("taint", Tags());
+  out.list("parents", Tags());
+}
+
 std::string_view subject_key(Type type) {
   if (type == Type::control) return "verb";
   return type == Type::system_command || type == Type::tool_result ? "tool" : "topic";
@@ -130,14 +127,35 @@ std::string_view subject_key(Type type) {
 std::string outcome_of(Records& records, const fb::CallT& call) {
   if (call.stage != fb::Stage::answered) return fb::EnumNameStage(call.stage);
   const auto answer = records.message(Id{call.answer});
-  if (!call.has_result) return member_of(records, answer, "code");
+  if (!call.has_result) {
+    return records.state.log.horizon.is_erased(answer.id()) ? "no_result"
+                                                            : member_of(records, answer, "code");
+  }
   return answer.header().failed() ? "failed" : "succeeded";
 }
 
+void describe_payload(JsonWriter& out, std::string_view payload, Type type) {
+  out.number("size", payload.size());
+  if (is_utf8(payload)) {
+    out.text("payload",
+             preview(payload, type == Type::system_command ? arguments_preview_bytes : preview_bytes));
+  } else {
+    out.text("payload_base64", identity::to_base64(payload.substr(0, preview_bytes)));
+  }
+}
+
+void describe_claims(JsonWriter& out, const wire::Header& header) {
+  out.list("parents", ids_of(header.parents()));
+  out.list_if_any("attachments", ids_of(header.attachments()));
+}
+
 void identify(JsonWriter& out, const Logged& message) {
-  const auto header = message.header();
-  out.text("id", message.id());
-  out.text("sender", message.sender());
+  identify(out, message.id(), message.sender(), message.header());
+}
+
+void identify(JsonWriter& out, Id id, std::string_view sender, const wire::Header& header) {
+  out.text("id", id);
+  out.text("sender", sender);
   out.text("type", to_string(header.type()));
   out.text_if_any(subject_key(header.type()), header.subject());
 }
@@ -145,19 +163,24 @@ void identify(JsonWriter& out, const Logged& message) {
 void describe(JsonWriter& out, Records& records, const Logged& message) {
   const auto header = message.header();
   const auto& ruling = message.ruling();
+  if (records.state.log.horizon.is_trimmed(message.id())) return describe_trimmed(out, message.id());
   identify(out, message);
   out.text("time", format_time(message.tree->time()));
   out.text("verdict", fb::EnumNameVerdict(ruling.verdict));
   describe_denial(out, ruling.why);
   describe_tags(out, message);
-  out.list("parents", ids_of(header.parents()));
-  out.list_if_any("attachments", ids_of(header.attachments()));
+  describe_claims(out, header);
   out.text_if_any("source", message.source());
   out.text_if_any("session", ruling.session);
   out.text_if_any("repeats", ruling.joined);
   out.text_if_any("stated_reason", header.reason());
   out.text_if_any("traceparent", header.traceparent());
-  describe_payload(out, records.state.log.bodies(*message.tree).payload(message.leaf), header.type());
+  if (records.state.log.horizon.is_erased(message.id())) {
+    out.number("size", message.tree->payload_sizes()[message.leaf]);
+    out.flag("erased", true);
+  } else {
+    describe_payload(out, records.state.log.bodies(*message.tree).payload(message.leaf), header.type());
+  }
   if (header.type() == Type::system_command) describe_fate(out, records, message.id());
   if (header.type() == Type::control) describe_session(out, records, message.id());
 }

@@ -11,6 +11,11 @@ std::string outcome_of(Records& records, const fb::CallT& call);
 
 /// The id, sender, type, and topic or tool.
 void identify(JsonWriter& out, const state::Logged& message);
+void identify(JsonWriter& out, Id id, std::string_view sender, const wire::Header& header);
+/// The parents and attachments that a header names.
+void describe_claims(JsonWriter& out, const wire::Header& header);
+/// The size, and the beginning.
+void describe_payload(JsonWriter& out, std::string_view payload, Type type);
 void describe(JsonWriter& out, Records& records, const state::Logged& message);
 void describe(JsonWriter& out, Id id, Time time, const fb::Refused& refused);
 

@@ -57,6 +57,8 @@ std::string trace(Archive& archive, const Request& request) {
   const bool received = request.flag("received");
   const auto limit = request.limit(limits::trace_nodes);
 
+  if (archive.state.log.horizon.is_trimmed(id)) throw Error(state::trimmed(id));
+
   JsonWriter out;
   out.object({}, [&] {
     out.text("root", id);

@@ -27,6 +27,7 @@ fb::RecallOpenedT terms_for_message(state::State& state, const json& arguments) 
     throw Error(code::not_found(fmt::format("No message has the id {}.", printable(text)),
                                 "Give an id from a trace, an alert or a receipt on this bus."));
   }
+  if (state.log.horizon.is_trimmed(message->id())) throw Error(state::trimmed(message->id()));
   if (const Type type = message->header().type(); type == Type::control || type == Type::notice) {
     refuse(fmt::format("Message {} is of type {}, which no model writes.", text, to_string(type)),
            "Recall the input that `sealbus trace` leads to.");

@@ -14,6 +14,7 @@ Rule read_fields(const Setting& table, Level level);
 /// Reads the keys that a tool, a role's grant and a scope's entry have in common.
 Grant read_grant(const Setting& table, Level level);
 
+Retention read_retention(const Setting& table);
 Tool read_tool(const Setting& table);
 Role read_role(const Setting& table, const TextMap<Tool>& tools);
 /// For a policy whose tools have been read.

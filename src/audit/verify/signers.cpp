@@ -1,0 +1,48 @@
+#include "audit/verify/signers.hpp"
+
+#include <fmt/format.h>
+
+#include "base/names.hpp"
+#include "base/text.hpp"
+
+namespace sealbus::audit {
+
+Signers::Signers(identity::BusCard card) : card_(std::move(card)) {
+  known_[card_.operator_key.id()] = {std::string(operator_name), card_.operator_key};
+  known_[card_.broker_key.id()] = {std::string(broker_name), card_.broker_key};
+}
+
+bool Signers::learn(const identity::Certificate& certificate) {
+  if (const auto known = known_.find(certificate.key.id()); known != known_.end()) {
+    const auto& had = known->second;
+    return had.name == certificate.name && had.key == certificate.key && had.expires == certificate.expires;
+  }
+  if (certificate.name == operator_name || certificate.name == broker_name || !certificate.is_from(card_)) {
+    return false;
+  }
+  known_[certificate.key.id()] = certificate;
+  return true;
+}
+
+std::string Signers::fault(std::string_view name, identity::KeyId key, Time time,
+                           std::string_view signed_bytes, const identity::Signature& signature) const {
+  const auto known = known_.find(key);
+  if (known == known_.end() || known->second.name != name) {
+    return fmt::format("key {} is not certified for {}", to_string(key), printable(name));
+  }
+  if (identity::has_passed(known->second.expires, time))
+    return fmt::format("key {} had expired", to_string(key));
+  if (known->second.key.verifies(signed_bytes, signature)) return {};
+  return fmt::format("the signature of {} does not verify", name);
+}
+
+std::string Signers::fault(const wire::Seal& seal, const Digest& root, Time time) const {
+  return fault(seal.sender, seal.key, time, seal.signed_bytes(bus(), root), seal.signature);
+}
+
+std::string Signers::fault(const state::Checkpoint& checkpoint) const {
+  return fault(broker_name, checkpoint.key, checkpoint.time, checkpoint.signed_bytes(bus()),
+               checkpoint.signature);
+}
+
+}  // namespace sealbus::audit
