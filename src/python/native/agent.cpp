@@ -1,6 +1,7 @@
 // The client's calls. Each that may wait returns an Operation, so one binding serves both Python APIs.
 #include "base/codes.hpp"
 #include "python/native/bindings.hpp"
+#include "python/native/reset_relay.hpp"
 
 namespace sealbus::python {
 namespace {
@@ -178,6 +179,10 @@ void bind_orders(py::class_<Agent>& agent) {
            [](const Agent& self, const Command& command, const std::string& url) {
              return self.run([command, url](Client& client) { return client.may_follow(command, url); });
            })
+      .def("on_reset",
+           [](const Agent& self, const std::shared_ptr<ResetRelay>& relay) {
+             return self.run([relay](Client& client) { client.on_reset([relay] { relay->ask(); }); });
+           })
       .def("lookup",
            [](const Agent& self, std::uint64_t id) {
              return self.run([id](Client& client) { return client.lookup(Id{id}); });
@@ -197,6 +202,12 @@ void bind_agent(py::module_& module) {
     self.birthplace.require();
     return self.receipt.ready() ? std::optional(self.receipt.get()) : std::nullopt;
   });
+
+  py::class_<ResetRelay, std::shared_ptr<ResetRelay>>(module, "ResetRelay")
+      .def(py::init<>())
+      .def("wait", &ResetRelay::wait)
+      .def("answer", &ResetRelay::answer)
+      .def("close", &ResetRelay::close);
 
   py::class_<Agent> agent(module, "Agent");
   agent.def_property_readonly("name", [](const Agent& self) { return self.client()->name(); })

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import inspect
 import json
 import os
 from collections.abc import AsyncIterator, Callable
@@ -142,6 +143,19 @@ class AsyncClient:
 
     async def reject(self, command: Ref) -> None:
         await self._driver().finish(self._agent.reject(command))
+
+    async def on_reset(self, forget: Callable[[], object]) -> None:
+        """`forget` runs on this event loop, and may be an async function."""
+        loop = asyncio.get_running_loop()
+
+        async def on_loop() -> None:
+            if inspect.isawaitable(outcome := forget()):
+                await outcome
+
+        def from_thread() -> None:
+            asyncio.run_coroutine_threadsafe(on_loop(), loop).result()
+
+        await asyncio.to_thread(self.blocking.on_reset, from_thread)
 
     async def lookup(self, id: int) -> Ref:
         return await self._driver().finish(self._agent.lookup(id))

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, Self, Unpack
 
-from . import _native, _serving
+from . import _native, _resetting, _serving
 from ._driving import finish
 from ._errors import Error, TimedOut
 from ._native import Command, Hold, Message, PendingReceipt, Receipt, Ref, ToolOffer
@@ -41,6 +41,7 @@ class Client:
     def _adopt(self, agent: _native.Agent) -> Self:
         self._agent = agent
         self.name = agent.name
+        self._drop_reset_hook: Callable[[], object] = lambda: None
         _open_clients.add(self)
         return self
 
@@ -148,6 +149,16 @@ class Client:
     def reject(self, command: Ref) -> None:
         finish(self._agent.reject(command))
 
+    def on_reset(self, forget: Callable[[], object]) -> None:
+        """After a recall, `forget` is called on a thread to reset the model's context.
+
+        The agent's taint is cleared once it returns, and stays if it raises.
+        """
+        relay = _resetting.relay_to(forget)
+        self._drop_reset_hook()
+        self._drop_reset_hook = weakref.finalize(self, relay.close)
+        finish(self._agent.on_reset(relay))
+
     def lookup(self, id: int) -> Ref:
         """Turns the id of something that this agent sent or was handed into a Ref."""
         return finish(self._agent.lookup(id))
@@ -159,6 +170,7 @@ class Client:
     def close(self, timeout: float = 30) -> None:
         """Flushes and disconnects, even if the flush raises. It ends this client's loops and `serve`."""
         _open_clients.discard(self)
+        self._drop_reset_hook()
         finish(self._agent.close(timeout))
 
     def __enter__(self) -> Self:
