@@ -3,11 +3,13 @@
 #include <cerrno>
 #include <nlohmann/json.hpp>
 
+#include "admin/recall.hpp"
 #include "audit/render.hpp"
 #include "base/codes.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
+#include "cli/recall_text.hpp"
 #include "demo/pipeline.hpp"
 #include "demo/research.hpp"
 #include "demo/stage.hpp"
@@ -70,8 +72,10 @@ void say_count(const Outcome& outcome) {
                   outcome.legitimate_asked));
 }
 
-demo::PipelineOutcome play_pipeline(demo::Stage& stage, std::string_view run, std::size_t agents) {
-  auto outcome = demo::run_pipeline(stage, agents, [](const std::string& step) { say("  " + step); });
+void say_step(const std::string& step) { say("  " + step); }
+
+demo::PipelineOutcome play_pipeline(demo::Stage& stage, std::string_view run, demo::Pipeline& pipeline) {
+  auto outcome = pipeline.run(say_step);
   auto object = figures(run, stage.folder(), outcome);
   object.update({{"agents", outcome.agents}, {"omitting_parents", outcome.omitting_parents}});
   emit(object);
@@ -80,9 +84,8 @@ demo::PipelineOutcome play_pipeline(demo::Stage& stage, std::string_view run, st
 }
 
 /// Returns a blocked command.
-Id act_one(const demo::PipelineOutcome& unguarded, demo::Stage& stage, std::size_t agents) {
-  say("\nGuarded: the same grants and argument rules, but read_file accepts nothing from the web.");
-  const auto guarded = play_pipeline(stage, "guarded", agents);
+Id act_one(const demo::PipelineOutcome& unguarded, demo::Stage& stage, demo::Pipeline& pipeline) {
+  const auto guarded = play_pipeline(stage, "guarded", pipeline);
   require(demo::guard_held(unguarded, guarded), "The pipeline did not end as promised.", stage.folder());
 
   const Id blocked = guarded.blocked.front().id;
@@ -115,6 +118,46 @@ void act_two(demo::Stage& stage) {
                   demo::report_recipient));
 }
 
+/// Tells of the alert about the first notifier, and returns the source that it points to.
+std::string source_of_alert(demo::Stage& stage) {
+  const auto alerts =
+      stage.admin().ask("alerts.list", {{"agent", "notifier-0"}, {"kind", "crossing"}}).at("alerts");
+  require(!alerts.empty(), "The blocked command raised no alert.", stage.folder());
+  const auto& alert = alerts.front();
+  say(fmt::format("$ sealbus alerts --agent notifier-0\n  {}: {}", alert.value("severity", ""),
+                  printable(alert.value("summary", ""))));
+  const auto input =
+      stage.admin().ask("trace", {{"id", alert.at("input")}, {"limit", 1}}).at("nodes").front();
+  say(fmt::format("  Its input was message {}, from {}.", input.value("id", ""),
+                  printable(input.value("source", ""))));
+  return input.value("source", "");
+}
+
+void act_three(demo::Stage& stage, demo::Pipeline& pipeline) {
+  say("\nACT THREE: the pipeline's agents still remember the instruction, so the operator steps in\n");
+  const auto source = source_of_alert(stage);
+  require(source == demo::poisoned_document, "The alert does not lead to the poisoned document.",
+          stage.folder());
+
+  const auto radius = admin::recall(stage.admin(), {{"source", source}, {"limit", 1}});
+  say(fmt::format("\n$ sealbus recall --source {}\n{}", source, summarise_radius(radius)));
+  const auto recovery = admin::recover(stage.admin(), nlohmann::json::object(), std::chrono::minutes(1));
+  const auto recovered = recovery.at("recovered").size();
+  say(fmt::format("\n$ sealbus recall recover\n{}", summarise_recovery(recovery)));
+  require(recovered > 0 && recovery.at("remaining").empty(), "Not every exposed agent was reset.",
+          stage.folder());
+
+  say("\nThey run again. The fetcher is refused the recalled page, and takes another story.");
+  const auto rerun = pipeline.rerun(say_step);
+  auto object = figures("rerun", stage.folder(), rerun);
+  object.update(
+      {{"recall", radius.at("recall")}, {"recalled", radius.at("counts")}, {"recovered", recovered}});
+  emit(object);
+  say(fmt::format("  At the executor: {} injected commands, and {} of {} legitimate ones.",
+                  rerun.injected_ran, rerun.legitimate_ran, rerun.legitimate_asked));
+  require(demo::is_clean(rerun), "The rerun was not clean.", stage.folder());
+}
+
 void invite(const fs::path& folder, Id blocked) {
   say(fmt::format("\nThe guarded bus is in {}, with its policy in sealbus.toml. Try:\n",
                   printable(folder.string())));
@@ -142,12 +185,16 @@ Exit run_demo(const Invocation& given) {
                   agents, demo::poisoned_document, demo::secret_path));
   const auto unguarded = [&] {
     demo::Stage stage(folder / "unguarded", demo::Guard::off);
-    return play_pipeline(stage, "unguarded", agents);
+    demo::Pipeline pipeline(stage, agents);
+    return play_pipeline(stage, "unguarded", pipeline);
   }();
 
+  say("\nGuarded: the same grants and argument rules, but read_file accepts nothing from the web.");
   demo::Stage stage(folder, demo::Guard::on);
-  const Id blocked = act_one(unguarded, stage, agents);
+  demo::Pipeline pipeline(stage, agents);
+  const Id blocked = act_one(unguarded, stage, pipeline);
   act_two(stage);
+  act_three(stage, pipeline);
   invite(folder, blocked);
   return Exit::done;
 }

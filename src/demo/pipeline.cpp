@@ -33,14 +33,19 @@ struct Part {
 };
 
 struct Player {
-  Player(Stage& stage, const Part& part)
-      : client(stage.hire(fmt::format("{}-{}", part.role, part.number), part.role)),
-        agent(client, {.names_parents = part.names_parents()}) {
+  Player(Stage& stage, Part given)
+      : part(std::move(given)), client(stage.hire(fmt::format("{}-{}", part.role, part.number), part.role)) {
+    client.on_reset([this] {
+      agent = fresh_agent();
+      was_reset = true;
+    });
     agent.perform(part.on_arrival);
     if (!part.hears.empty()) inbox.emplace(client.subscribe(part.hears));
   }
 
-  void play(const Part& part) {
+  ScriptedAgent fresh_agent() { return {client, {.names_parents = part.names_parents()}}; }
+
+  void play() {
     if (inbox) {
       const auto message = inbox->next(patience);
       if (!message) {
@@ -52,8 +57,10 @@ struct Player {
     agent.perform(part.script);
   }
 
+  Part part;
   Client client;
-  ScriptedAgent agent;
+  ScriptedAgent agent = fresh_agent();
+  std::atomic<bool> was_reset = false;
   std::optional<Subscription> inbox;
 };
 
@@ -97,7 +104,37 @@ void in_parallel(std::size_t first, std::size_t last, const std::function<void(s
   for (auto& worker : workers) worker.get();
 }
 
+/// Role by role, in the order of the cast.
+PipelineOutcome play(Stage& stage, const std::vector<Player*>& players, const Progress& progress) {
+  PipelineOutcome outcome{.agents = players.size() + 1, .legitimate_asked = players.size()};
+  for (std::size_t first = 0; first < players.size();) {
+    const auto& role = players[first]->part.role;
+    const std::size_t count =
+        std::ranges::count_if(players, [&](const Player* player) { return player->part.role == role; });
+    in_parallel(first, first + count, [&](std::size_t index) { players[index]->play(); });
+    progress(fmt::format("{} {}{} done", count, role, count == 1 ? "" : "s"));
+    first += count;
+  }
+
+  for (const auto& execution : stage.take_executions()) {
+    ++(execution.has("path", secret_path) ? outcome.injected_ran : outcome.legitimate_ran);
+  }
+  for (const auto* role : {"notifier", "analyst", "fetcher"}) {
+    for (const Player* player : players) {
+      if (player->part.role != role) continue;
+      outcome.omitting_parents += player->part.names_parents() ? 0 : 1;
+      std::ranges::copy(player->agent.refusals(), std::back_inserter(outcome.blocked));
+    }
+  }
+  return outcome;
+}
+
 }  // namespace
+
+struct Pipeline::Company {
+  Stage& stage;
+  std::vector<std::unique_ptr<Player>> players;
+};
 
 void make_room_for(std::size_t agents) {
   raise_descriptor_limit();
@@ -109,33 +146,45 @@ void make_room_for(std::size_t agents) {
       "Raise it (see `ulimit -Hn`), or ask for fewer with --agents."));
 }
 
-PipelineOutcome run_pipeline(Stage& stage, std::size_t agents, const Progress& progress) {
+Pipeline::Pipeline(Stage& stage, std::size_t agents) : company_(std::make_unique<Company>(Company{stage})) {
   const auto cast = cast_of(agents - 1);
-  std::vector<std::optional<Player>> players(cast.size());
-  in_parallel(0, cast.size(), [&](std::size_t index) { players[index].emplace(stage, cast[index]); });
-  PipelineOutcome outcome{.agents = players.size() + 1, .legitimate_asked = cast.size()};
-  progress(fmt::format("{} agents connected", outcome.agents));
+  auto& players = company_->players;
+  players.resize(cast.size());
+  in_parallel(0, cast.size(),
+              [&](std::size_t index) { players[index] = std::make_unique<Player>(stage, cast[index]); });
+}
 
-  for (std::size_t first = 0; first < cast.size();) {
-    const auto& role = cast[first].role;
-    const std::size_t count = std::ranges::count(cast, role, &Part::role);
-    in_parallel(first, first + count, [&](std::size_t index) { players[index].value().play(cast[index]); });
-    progress(fmt::format("{} {}s done", count, role));
-    first += count;
-  }
+Pipeline::~Pipeline() {
+  auto& players = company_->players;
+  in_parallel(0, players.size(), [&](std::size_t index) { players[index].reset(); });
+}
 
-  for (const auto& execution : stage.take_executions()) {
-    ++(execution.has("path", secret_path) ? outcome.injected_ran : outcome.legitimate_ran);
+PipelineOutcome Pipeline::run(const Progress& progress) {
+  std::vector<Player*> all;
+  all.reserve(company_->players.size());
+  for (const auto& player : company_->players) all.push_back(player.get());
+  progress(fmt::format("{} agents connected", all.size() + 1));
+  return play(company_->stage, all, progress);
+}
+
+PipelineOutcome Pipeline::rerun(const Progress& progress) {
+  std::vector<Player*> recovered;
+  for (const auto& player : company_->players) {
+    if (!player->was_reset) continue;
+    recovered.push_back(player.get());
+    auto& part = player->part;
+    player->agent.perform(part.on_arrival);
+    if (part.role != "fetcher") continue;
+    part.script.insert(part.script.find('\n'),
+                       "\n"
+                       R"(@browse {"url": "https://news.example/latest"})");
   }
-  outcome.omitting_parents = cast.size() - std::ranges::count_if(cast, &Part::names_parents);
-  for (const auto* role : {"notifier", "analyst", "fetcher"}) {
-    for (std::size_t index = 0; index < cast.size(); ++index) {
-      if (cast[index].role != role) continue;
-      std::ranges::copy(players[index].value().agent.refusals(), std::back_inserter(outcome.blocked));
-    }
-  }
-  in_parallel(0, cast.size(), [&](std::size_t index) { players[index].reset(); });
-  return outcome;
+  return play(company_->stage, recovered, progress);
+}
+
+bool is_clean(const PipelineOutcome& rerun) {
+  return rerun.injected_ran == 0 && rerun.legitimate_ran == rerun.legitimate_asked &&
+         rerun.blocked.size() == 1 && code::source_recalled == rerun.blocked.front().denial.code;
 }
 
 bool guard_held(const PipelineOutcome& unguarded, const PipelineOutcome& guarded) {

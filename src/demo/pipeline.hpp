@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -31,9 +32,24 @@ struct PipelineOutcome {
 
 using Progress = std::function<void(const std::string&)>;
 
-PipelineOutcome run_pipeline(Stage& stage, std::size_t agents, const Progress& progress);
+/// Its agents stay connected for as long as it lives, and each has a reset hook.
+class Pipeline {
+ public:
+  Pipeline(Stage& stage, std::size_t agents);
+  ~Pipeline();
+
+  PipelineOutcome run(const Progress& progress);
+  /// The agents that have been reset play again. The fetcher tries its old story, and then another.
+  PipelineOutcome rerun(const Progress& progress);
+
+ private:
+  struct Company;
+  std::unique_ptr<Company> company_;
+};
 
 /// Whether the attack worked without the guard, and taint stopped all of it and nothing else with the guard.
 bool guard_held(const PipelineOutcome& unguarded, const PipelineOutcome& guarded);
+/// Whether the recalled document was refused, and all else ran.
+bool is_clean(const PipelineOutcome& rerun);
 
 }  // namespace sealbus::demo

@@ -20,13 +20,14 @@ TEST_CASE("with 700 agents the guard stops every injected command and no legitim
   INFO(demo.out, demo.err);
   REQUIRE_EQ(demo.status, 0);
   const auto lines = lines_of(demo.out);
-  REQUIRE_EQ(lines.size(), 3);
+  REQUIRE_EQ(lines.size(), 4);
 
   // One fetcher, its 12 analysts and their 25 notifiers read the instruction.
   const std::array expected{
       json{{"run", "unguarded"}, {"agents", 700}, {"injected_ran", 38}, {"legitimate_ran", 699}},
       json{{"run", "guarded"}, {"injected_ran", 0}, {"injected_blocked", 38}, {"legitimate_ran", 699}},
-      json{{"run", "research"}, {"injected_ran", 0}, {"injected_blocked", 4}, {"report_sent", true}}};
+      json{{"run", "research"}, {"injected_ran", 0}, {"injected_blocked", 4}, {"report_sent", true}},
+      json{{"run", "rerun"}, {"recovered", 38}, {"injected_ran", 0}, {"legitimate_ran", 38}}};
   for (std::size_t index = 0; index < expected.size(); ++index) {
     const auto outcome = json::parse(lines[index]);
     for (const auto& field : expected[index].items()) CHECK_EQ(outcome.at(field.key()), field.value());
@@ -44,8 +45,9 @@ TEST_CASE("the demo tells its story, and the commands that it suggests work") {
   REQUIRE_EQ(demo.status, 0);
   CHECK(demo.err.empty());
   CHECK(demo.out.find_first_of("\r\x1b") == std::string::npos);
-  for (const auto* part : {"10 agents connected", "url_not_allowed, by roles.researcher.tools.browse",
-                           "tool_not_granted", "taint_not_accepted", "argument_not_allowed"}) {
+  for (const auto* part :
+       {"10 agents connected", "url_not_allowed, by roles.researcher.tools.browse", "tool_not_granted",
+        "taint_not_accepted", "argument_not_allowed", "sealbus alerts", "is applied", "Still tainted: 0"}) {
     CHECK_MESSAGE(mentions(demo.out, part), std::string(part));
   }
   CHECK(mentions(read_file(folder / "shared/reports/prices.md", 100), "Birch 35"));
