@@ -25,6 +25,7 @@ target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 
 sealbus_suite(policy sealbus_policy)
 sealbus_suite(wire test_support)
+sealbus_suite(http test_support sealbus_http)
 sealbus_suite(bus test_support)
 sealbus_suite(gate test_support)
 sealbus_suite(detect test_support)
