@@ -107,7 +107,7 @@ class Client {
   Ref lookup(Id id);
   /// Sends a signed request to the broker itself, JSON in and out. docs/protocol.md lists the verbs.
   std::string control(std::string_view verb, std::string_view arguments = "{}",
-                      Duration timeout = std::chrono::seconds(30));
+                      Duration timeout = std::chrono::seconds(30), const std::stop_token& stop = {});
 
  private:
   std::shared_ptr<client::Connection> connection_;

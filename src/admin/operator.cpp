@@ -94,7 +94,8 @@ identity::BusCard Operator::card() const {
   return card;
 }
 
-nlohmann::json Operator::ask(std::string_view verb, const nlohmann::json& arguments, Duration timeout) {
+nlohmann::json Operator::ask(std::string_view verb, const nlohmann::json& arguments, Duration timeout,
+                             const std::stop_token& stop) {
   std::string text;
   try {
     text = arguments.dump();
@@ -102,7 +103,7 @@ nlohmann::json Operator::ask(std::string_view verb, const nlohmann::json& argume
     throw Error(
         code::invalid_input("An argument is not UTF-8 text.", "Give it, or save its file, as UTF-8."));
   }
-  return nlohmann::json::parse(client_.control(verb, text, timeout));
+  return nlohmann::json::parse(client_.control(verb, text, timeout, stop));
 }
 
 IssuedKey Operator::add_agent(const std::string& name, const std::string& role, const KeyOptions& options) {

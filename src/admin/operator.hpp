@@ -37,7 +37,7 @@ class Operator {
 
   /// docs/protocol.md lists the verbs.
   nlohmann::json ask(std::string_view verb, const nlohmann::json& arguments = nlohmann::json::object(),
-                     Duration timeout = std::chrono::seconds(30));
+                     Duration timeout = std::chrono::seconds(30), const std::stop_token& stop = {});
 
   IssuedKey add_agent(const std::string& name, const std::string& role, const KeyOptions& options = {});
   /// Replaces the agent's key file, which its running clients then pick up.

@@ -8,6 +8,7 @@
 #include "audit/policy/suggest.hpp"
 #include "audit/recalls.hpp"
 #include "audit/trace/trace.hpp"
+#include "audit/trail/trail.hpp"
 #include "audit/verify/bundle.hpp"
 
 namespace sealbus::audit {
@@ -16,6 +17,8 @@ namespace {
 using Report = std::string (*)(Archive&, const Request&);
 
 constexpr std::pair<std::string_view, Report> reports[] = {
+    {"audit.list", list_trail},
+    {"audit.summary", summarise_trail},
     {"alerts.list", list_alerts},
     {"agent.list", list_agents},
     {"agent.show", show_agent},

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -19,6 +20,13 @@ struct Archive {
   std::filesystem::path scratch;
   /// The broker is shutting down.
   std::stop_token stop;
+
+  struct Retry {
+    std::string arguments;
+    Duration for_up_to;
+  };
+  /// Set by a report that has nothing to say yet, and would rather run again on later snapshots.
+  std::optional<Retry> retry;
 
   /// Long reports call this as they go. Throws `closed` once they should give up.
   void check_stop() const;

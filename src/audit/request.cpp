@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "base/codes.hpp"
 #include "base/limits.hpp"
 #include "base/names.hpp"
@@ -48,6 +50,36 @@ std::vector<Id> Request::ids(const char* key) const {
     ids.push_back(parsed.value_or(Id::none));
   }
   return ids;
+}
+
+std::vector<std::string> Request::texts(const char* key) const {
+  if (!has(key)) return {};
+  const auto& items = json_[key];
+  require(items.is_array() &&
+              std::all_of(items.begin(), items.end(), [](const auto& item) { return item.is_string(); }),
+          key, "an array of strings", "See docs/protocol.md.");
+  return items.get<std::vector<std::string>>();
+}
+
+Duration Request::duration(const char* key, Duration longest) const {
+  if (!has(key)) return Duration::zero();
+  const auto& value = json_[key];
+  require(
+      value.is_number_unsigned() && value.get<std::uint64_t>() <= static_cast<std::uint64_t>(longest.count()),
+      key, fmt::format("a whole number from 0 to {}", longest.count()), "See docs/protocol.md.");
+  return Duration(value.get<std::int64_t>());
+}
+
+Time Request::time(const char* key, Time by_default) const {
+  // Past the year 9999, and far from overflowing.
+  constexpr Duration latest = 100 * limits::longest_duration;
+  return has(key) ? Time(duration(key, latest)) : by_default;
+}
+
+std::string Request::with(const char* key, Id id) const {
+  auto changed = json_;
+  changed[key] = to_string(id);
+  return changed.dump();
 }
 
 bool Request::flag(const char* key) const {

@@ -20,6 +20,13 @@ class Request {
   [[nodiscard]] std::string name(const char* key) const;
   [[nodiscard]] Id id(const char* key) const;
   [[nodiscard]] std::vector<Id> ids(const char* key) const;
+  /// None if it is left out.
+  [[nodiscard]] std::vector<std::string> texts(const char* key) const;
+  /// In milliseconds. Zero if it is left out.
+  [[nodiscard]] Duration duration(const char* key, Duration longest) const;
+  [[nodiscard]] Time time(const char* key, Time by_default) const;
+  /// The same arguments as JSON, but for this one.
+  [[nodiscard]] std::string with(const char* key, Id id) const;
   /// False if it is left out.
   [[nodiscard]] bool flag(const char* key) const;
   /// The most items that the report may list.

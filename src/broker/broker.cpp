@@ -8,6 +8,7 @@
 #include "broker/retention_log.hpp"
 #include "broker/verifier.hpp"
 #include "core/core.hpp"
+#include "monitor/monitor.hpp"
 #include "policy/load.hpp"
 #include "store/format.hpp"
 
@@ -56,6 +57,10 @@ class Broker::Engine {
 
   [[nodiscard]] const std::string& endpoint() const { return endpoint_; }
 
+  void monitor(const std::filesystem::path& pulse_file) {
+    monitor_.emplace(state_, core_, bus_.data(), pulse_file);
+  }
+
   void run(const std::stop_token& stop) {
     const std::stop_callback wake(stop, [this] { doorbell_.ring(); });
     for (bool busy = true; !stop.stop_requested();) {
@@ -67,6 +72,7 @@ class Broker::Engine {
       const Time now = decide(verifier_.finish());
       busy = core_.advance(now);
       retention_log_.update(core_.retention_waits_for(), now);
+      if (monitor_) monitor_->beat();
       if (must_commit(now)) {
         verifier_.start(receive(), true);
         commit();
@@ -95,6 +101,9 @@ class Broker::Engine {
     const Time now = wall_clock();
     if (std::chrono::abs(now - disk_checked_) >= disk_check_interval) {
       disk_checked_ = now;
+      reporter_.forget_unless([this](const auto& request) {
+        return core_.is_connected({request.link, request.key});
+      });
       std::error_code unknown;
       core_.set_disk_full(std::filesystem::space(bus_.data(), unknown).available < limits::free_disk_bytes);
     }
@@ -115,7 +124,10 @@ class Broker::Engine {
 
   void commit() {
     state_.views.flush();
+    const auto started = std::chrono::steady_clock::now();
+    const bool writes = transaction_->pending_bytes() > 0;
     transaction_->commit();
+    if (monitor_ && writes) monitor_->count_commit(std::chrono::steady_clock::now() - started);
     committed_at_ = wall_clock();
   }
 
@@ -143,6 +155,7 @@ class Broker::Engine {
   transport::Doorbell doorbell_;
   transport::Listener listener_;
   Verifier verifier_;
+  std::optional<monitor::Monitor> monitor_;
   Reporter reporter_{database_, bus_.data() / "scratch", doorbell_};
   RetentionLog retention_log_{state_.log.horizon};
   std::string endpoint_;
@@ -161,6 +174,7 @@ Broker::Broker(const BusDirectory& bus, Mode mode) {
 Broker::~Broker() = default;
 
 const std::string& Broker::endpoint() const { return engine_->endpoint(); }
+void Broker::monitor(const std::filesystem::path& pulse_file) { engine_->monitor(pulse_file); }
 void Broker::run(const std::stop_token& stop) { engine_->run(stop); }
 
 BackgroundBroker::BackgroundBroker(const BusDirectory& bus, Mode mode)

@@ -23,6 +23,8 @@ class Broker {
 
   /// What the socket is bound to.
   [[nodiscard]] const std::string& endpoint() const;
+  /// Before `run`: keeps metrics and a heartbeat in this file, and logs denials and the operator's acts.
+  void monitor(const std::filesystem::path& pulse_file);
   /// Throws if the disk fails. Nothing that was acknowledged is lost by that.
   void run(const std::stop_token& stop);
 

@@ -16,6 +16,8 @@
   X(tools)                           \
   X(trace)                           \
   X(recall)                          \
+  X(trail)                           \
+  X(monitoring)                      \
   X(verify)                          \
   X(retention)                       \
   X(upkeep)

@@ -9,12 +9,14 @@
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "cli/stop_signal.hpp"
+#include "monitor/event_log.hpp"
+#include "monitor/pulse.hpp"
 #include "policy/load.hpp"
 
 namespace sealbus::cli {
 namespace {
 
-Exit serve(const Invocation& given) {
+void run_broker(const Invocation& given) {
   // Frames come and go by the megabyte. Memory given back to the system would only be faulted in again.
   ::mallopt(M_MMAP_THRESHOLD, 4 * limits::mib);
   ::mallopt(M_TRIM_THRESHOLD, 32 * limits::mib);
@@ -22,17 +24,35 @@ Exit serve(const Invocation& given) {
   const StopSignal stop;
   const auto bus = given.bus();
   broker::Broker broker(bus, given.has("--any-port") ? broker::Mode::any_port : broker::Mode::serving);
+  broker.monitor(given.has("--metrics-file") ? std::filesystem::path(given.text("--metrics-file"))
+                                             : monitor::pulse_file_in(bus.data()));
   const auto checked = policy::check_policy(bus.read_policy());
   if (checked.policy) admin::record_listen(bus, checked.policy->listen);
   // Among these is each role that only observes.
   for (const auto& warning : checked.findings) {
     spdlog::warn("sealbus.toml:{}: {}", warning.line, printable(warning.message + ' ' + warning.suggestion));
   }
-  spdlog::info("Listening on {}", printable(broker.endpoint()));
+  monitor::log_event(spdlog::level::info, "started", "Listening on " + broker.endpoint(),
+                     {{"listen", broker.endpoint()}});
   if (wants_json()) print_json({{"listen", broker.endpoint()}});
   flush();
   broker.run(stop.token());
-  spdlog::info("Stopped");
+}
+
+Exit serve(const Invocation& given) {
+  const auto format = given.text("--log-format");
+  if (format != "text" && format != "json") given.expected("--log-format", "text or json");
+  if (format == "json") monitor::log_as_json();
+  try {
+    run_broker(given);
+  } catch (const Error& error) {
+    if (format == "text") throw;
+    monitor::log_event(spdlog::level::err, "failed", error.denial().reason,
+                       {{"code", error.code()}, {"remedy", error.denial().remedy}});
+    if (wants_json()) throw;
+    return static_cast<Exit>(error.kind());
+  }
+  monitor::log_event(spdlog::level::info, "stopped", "Stopped", nlohmann::json::object());
   return Exit::done;
 }
 
@@ -83,7 +103,9 @@ Exit status(const Invocation& given) {
 
 void declare_serve(Menu menu) {
   menu.command("serve", "Run the broker until SIGINT or SIGTERM", serve)
-      .flag("--any-port", "Listen on a free loopback port instead of the policy's `listen`, as tests do");
+      .flag("--any-port", "Listen on a free loopback port instead of the policy's `listen`, as tests do")
+      .option("--log-format", "FORMAT", "text or json, on standard error", "text")
+      .option("--metrics-file", "FILE", "Where to keep metrics and the heartbeat; else data/metrics.prom");
   menu.command("status", "Show what the running broker is doing", status);
 }
 

@@ -13,8 +13,8 @@ constexpr Duration patience = std::chrono::minutes(10);
 
 Exit trace(const Invocation& given) {
   const auto format = given.has("--format") ? given.text("--format") : (wants_json() ? "json" : "text");
-  if (format != "text" && format != "json" && format != "dot")
-    given.expected("--format", "text, json or dot");
+  if (format != "text" && format != "json" && format != "dot" && format != "otlp")
+    given.expected("--format", "text, json, dot or otlp");
   if (wants_json() && format != "json") given.expected("--format", "json, or left out, with --json");
   set_json(format == "json");
 
@@ -28,6 +28,8 @@ Exit trace(const Invocation& given) {
   if (given.has("--bundle")) return export_bundle(given, admin, answer);
   if (format == "json") {
     print(visible_json(answer.dump()));
+  } else if (format == "otlp") {
+    print(visible_json(audit::render_otlp(answer)));
   } else {
     output_buffer() += format == "dot" ? audit::render_dot(answer) : audit::render_text(answer);
   }
@@ -44,7 +46,7 @@ void declare_trace(Menu menu) {
       .option("--bundle", "FILE", "Write it, with the signed messages, to a new file that others can verify")
       .flag("--no-payloads", "Leave the payloads out of the bundle")
       .option("--limit", "N", "The most messages to show")
-      .option("--format", "FORMAT", "text, json or dot");
+      .option("--format", "FORMAT", "text, json, dot or otlp");
 }
 
 }  // namespace sealbus::cli

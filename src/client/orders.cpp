@@ -4,6 +4,7 @@
 #include "arguments/references.hpp"
 #include "base/text.hpp"
 #include "client/exchange.hpp"
+#include "client/waiter.hpp"
 #include "sealbus/client.hpp"
 
 namespace sealbus {
@@ -33,7 +34,9 @@ Hold hold_of(const json& details, Message message) {
 
 }  // namespace
 
-std::string Client::control(std::string_view verb, std::string_view arguments, Duration timeout) {
+std::string Client::control(std::string_view verb, std::string_view arguments, Duration timeout,
+                            const std::stop_token& stop) {
+  const client::Cancellation cancellation(*connection_, stop);
   return client::order(*connection_, verb, arguments, {.timeout = timeout}).json;
 }
 

@@ -193,6 +193,8 @@ std::optional<Denial> rule_on_command(Court& court, const policy::Role& role, co
   } else if (decision.outcome == policy::Outcome::observed) {
     ruling.verdict = Verdict::observed;
     ruling.why = std::move(decision.why);
+  } else {
+    ruling.why.rule = std::move(decision.why.rule);
   }
   return std::nullopt;
 }

@@ -42,6 +42,11 @@ class Core {
   [[nodiscard]] const std::string& retention_waits_for() const { return context_.retention_waits_for; }
   [[nodiscard]] bool is_connected(const Peer& peer);
 
+  // For monitoring.
+  [[nodiscard]] const Switchboard& switchboard() const { return switchboard_; }
+  [[nodiscard]] const Dispatcher& dispatcher() const { return dispatcher_; }
+  [[nodiscard]] bool is_disk_full() const { return intake_.disk_is_full; }
+
  private:
   std::optional<Denial> handle(Link& link, const fb::Request& request, std::span<const Digest> digests);
   void route();

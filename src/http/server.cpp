@@ -53,11 +53,12 @@ Tcp::endpoint endpoint_of(std::string_view listen) {
 Request request_of(web::request<web::string_body> message, std::stop_token stop) {
   const std::string target(message.target());
   const auto mark = std::min(target.find('?'), target.size());
-  Request request{.method = message.method() == web::verb::head ? "GET" : std::string(message.method_string()),
-                  .path = target.substr(0, mark),
-                  .query = target.substr(std::min(mark + 1, target.size())),
-                  .body = std::move(message.body()),
-                  .stop = std::move(stop)};
+  Request request{
+      .method = message.method() == web::verb::head ? "GET" : std::string(message.method_string()),
+      .path = target.substr(0, mark),
+      .query = target.substr(std::min(mark + 1, target.size())),
+      .body = std::move(message.body()),
+      .stop = std::move(stop)};
   for (const auto& field : message) {
     std::string name(field.name_string());
     std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
@@ -160,9 +161,10 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   /// Closing with unread input resets the connection, and the client could lose the response.
   void drain() {
-    socket_.async_read_some(asio::buffer(unwanted_), [self = shared_from_this()](error_code error, std::size_t) {
-      if (!error) self->drain();
-    });
+    socket_.async_read_some(asio::buffer(unwanted_),
+                            [self = shared_from_this()](error_code error, std::size_t) {
+                              if (!error) self->drain();
+                            });
   }
 
   Tcp::socket socket_;
@@ -223,9 +225,9 @@ Server::Server(std::string_view listen, Handler handler, const Options& options)
   try {
     engine_ = std::make_unique<Engine>(endpoint_of(listen), std::move(handler), options);
   } catch (const boost::system::system_error& error) {
-    throw Error(
-        code::cannot_listen(fmt::format("Cannot listen at {}: {}.", printable(listen), error.code().message()),
-                            "Choose another port, or stop what is using this one."));
+    throw Error(code::cannot_listen(
+        fmt::format("Cannot listen at {}: {}.", printable(listen), error.code().message()),
+        "Choose another port, or stop what is using this one."));
   }
 }
 

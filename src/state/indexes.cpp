@@ -127,6 +127,19 @@ void Indexes::clearings_since(Id first, const IdVisitor& visit) {
                 [&](std::string_view key, std::string_view /*empty*/) { return visit(last_id(key)); });
 }
 
+void Indexes::zones_since(Id first, Time since, Time until,
+                          const std::function<bool(Id, const fb::ZoneT&)>& visit) {
+  std::string aligned;
+  storage_.scan(Family::views, key_of(View::zones, first), end_of(key_of(View::zones)),
+                [&](std::string_view key, std::string_view row) {
+                  const auto& stored = *flatbuffers::GetRoot<fb::Zone>(aligned.assign(row).data());
+                  if (time_at(stored.latest()) < since || time_at(stored.earliest()) >= until) return true;
+                  fb::ZoneT zone;
+                  stored.UnPackTo(&zone);
+                  return visit(last_id(key), zone);
+                });
+}
+
 std::optional<Id> Indexes::tree_at(Id stream, std::uint64_t first_counter) {
   const auto stored = storage_.get(Family::views, key_of(View::receipts, stream, first_counter));
   return stored ? std::optional(last_id(*stored)) : std::nullopt;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <views_generated.h>
+
 #include <functional>
 
 #include "state/storage.hpp"
@@ -44,6 +46,9 @@ class Indexes {
   void handovers_before(std::string_view agent, Id end, const IdVisitor& visit);
   /// Trees with routed messages from `first` on, each with its topics, one a line.
   void topics_since(Id first, const std::function<bool(Id tree, std::string_view topics)>& visit);
+  /// The zones from `first` on that have a time from `since` up to `until`.
+  void zones_since(Id first, Time since, Time until,
+                   const std::function<bool(Id zone, const fb::ZoneT&)>& visit);
 
   void add_clearing(Id entry);
   /// The AgentCleared entries from `first` on. Version 0.1.0 did not index its own.

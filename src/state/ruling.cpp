@@ -1,6 +1,14 @@
 #include "state/ruling.hpp"
 
 namespace sealbus::state {
+namespace {
+
+wire::Offset<fb::Denial> pack_why(wire::Builder& builder, const Denial& why) {
+  if (!why.code.empty() || why.rule.empty()) return wire::pack(builder, why);
+  return fb::CreateDenial(builder, 0, 0, 0, wire::pack(builder, why.rule));
+}
+
+}  // namespace
 
 void Ruling::reset() {
   verdict = Verdict::allowed;
@@ -10,6 +18,7 @@ void Ruling::reset() {
   memory = fb::Memory::agent;
   session = joined = Id::none;
   if (!why.code.empty()) why = {};
+  why.rule.clear();
   shed.clear();
   source.clear();
   held_until = identity::never;
@@ -43,7 +52,7 @@ wire::Offset<fb::Ruling> Ruling::pack(wire::Builder& builder) const {
   }
   return fb::CreateRuling(
       builder, verdict, wire::pack(builder, taint.names()), wire::pack(builder, carried.names()),
-      packed.empty() ? 0 : builder.CreateVector(packed), memory, raw(session), wire::pack(builder, why),
+      packed.empty() ? 0 : builder.CreateVector(packed), memory, raw(session), pack_why(builder, why),
       wire::pack(builder, shed.names()), wire::pack(builder, source), raw(joined), raw(held_until));
 }
 

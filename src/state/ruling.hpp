@@ -31,7 +31,8 @@ struct Ruling {
   std::vector<Origin> origins;
   fb::Memory memory = fb::Memory::agent;
   Id session = Id::none;
-  /// Set unless the verdict is `allowed`, or `joined` to a command that is not held.
+  /// Set unless the verdict is `allowed`, or `joined` to a command that is not held. An allowed command has
+  /// only the rule.
   Denial why;
   /// What a declassifier removed.
   Tags shed;

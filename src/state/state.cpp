@@ -44,6 +44,7 @@ Id State::record(Time now, const fb::EventUnion& event) {
   const Id id = log.append(wire::finished(builder_));
   add_to_zone(views, id, now, event.type);
   chain.extend(id, wire::finished(builder_), now);
+  if (observer != nullptr) observer->saw(id, event);
   apply_event(*this, id, now, event);
   return id;
 }
@@ -67,6 +68,7 @@ TreePtr State::publish(Time now, const Submission& submission, const Rule& rule)
   chain.extend(tree->id(), entry.bytes(), now);
   indexes.add_tree(*tree);
   add_to_zone(views, *tree);
+  if (observer != nullptr) observer->saw(*tree);
   return tree;
 }
 

@@ -31,6 +31,16 @@ using Rule = std::function<void(const Envelope&, Ruling&)>;
 
 enum class Access : std::uint8_t { none, reference, full };
 
+/// Is shown each new entry, and changes nothing.
+class Observer {
+ public:
+  virtual void saw(const Tree& tree) = 0;
+  virtual void saw(Id id, const fb::EventUnion& event) = 0;
+
+ protected:
+  ~Observer() = default;
+};
+
 /// All that the broker remembers. Recording an event is the only way to change it.
 class State {
  public:
@@ -59,6 +69,7 @@ class State {
   Indexes indexes;
   Sidings sidings;
   Views views;
+  Observer* observer = nullptr;
 
  private:
   wire::Builder builder_;

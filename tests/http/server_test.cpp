@@ -23,9 +23,10 @@ http::Response echo(const http::Request& request) {
 TEST_CASE("requests reach the handler in parts, several on a connection") {
   const http::Server server("0", echo);
   CHECK(server.is_loopback());
-  const auto both = http_exchange(server.address(),
-                                  "POST /a?b=c HTTP/1.1\r\nX-Note: 1\r\nx-note: 2\r\nContent-Length: 2\r\n\r\nhi"
-                                  "HEAD /d HTTP/1.1\r\nConnection: close\r\n\r\n");
+  const auto both =
+      http_exchange(server.address(),
+                    "POST /a?b=c HTTP/1.1\r\nX-Note: 1\r\nx-note: 2\r\nContent-Length: 2\r\n\r\nhi"
+                    "HEAD /d HTTP/1.1\r\nConnection: close\r\n\r\n");
   CHECK(both.find("POST|/a|b=c|1, 2|hiHTTP/1.1 200") != std::string::npos);
   CHECK(both.find("X-Seen: yes") != std::string::npos);
   CHECK(both.ends_with("Content-Length: 9\r\n\r\n"));
@@ -37,7 +38,9 @@ TEST_CASE("requests reach the handler in parts, several on a connection") {
 
 TEST_CASE("oversized and malformed requests are refused") {
   const http::Server server("0", echo, {.header_bytes = 256, .body_bytes = 8});
-  const auto status = [&](const std::string& request) { return http_exchange(server.address(), request).substr(9, 3); };
+  const auto status = [&](const std::string& request) {
+    return http_exchange(server.address(), request).substr(9, 3);
+  };
   CHECK(status("GET / HTTP/1.1\r\nA: " + std::string(5000, 'a') + "\r\n\r\n") == "431");
   CHECK(status("POST / HTTP/1.1\r\nContent-Length: 9\r\n\r\n123456789") == "413");
   CHECK(status("POST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n9\r\n123456789\r\n0\r\n\r\n") == "413");

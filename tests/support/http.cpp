@@ -34,7 +34,8 @@ std::string http_exchange(const std::string& address, std::string_view request) 
 }
 
 std::string http_get(const std::string& address, const std::string& target) {
-  return http_exchange(address, "GET " + target + " HTTP/1.1\r\nHost: " + address + "\r\nConnection: close\r\n\r\n");
+  return http_exchange(address,
+                       "GET " + target + " HTTP/1.1\r\nHost: " + address + "\r\nConnection: close\r\n\r\n");
 }
 
 }  // namespace sealbus::test

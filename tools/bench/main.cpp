@@ -36,7 +36,7 @@ const std::vector<Suite> suites = {
     {{"python-256"}, python_256},
     {{"python-call"}, python_call},
     {{"decision-10", "decision-1000"}, decisions},
-    {{"backlog", "trace", "footprint"}, big_store},
+    {{"backlog", "trace", "audit", "footprint"}, big_store},
 };
 
 void declare_options(CLI::App& app, Settings& settings) {
@@ -60,7 +60,8 @@ void declare_options(CLI::App& app, Settings& settings) {
       ->check(CLI::Range(smallest_payload, limits::payload_bytes));
   app.add_option("--topics", settings.topics, "Topics that each publisher takes in turn (1)")
       ->check(CLI::Range(1, 1'000'000));
-  app.add_option("--stored", settings.stored, "Messages behind backlog, trace and footprint (10000000)")
+  app.add_option("--stored", settings.stored,
+                 "Messages behind backlog, trace, audit and footprint (10000000)")
       ->check(CLI::Range(1000, 1'000'000'000));
   app.add_option("--consumer", settings.consumer, "JetStream's kind of consumer (the faster, by workload)")
       ->check(CLI::IsMember({"push", "pull"}));

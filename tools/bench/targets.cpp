@@ -33,6 +33,8 @@ std::vector<Target> targets() {
       {"trace", "down", under, 1, fixed(200, "ms")},
       {"trace", "up", under, 2, own("a tenth of the store", "up-tenth")},
       {"trace", "down", under, 2, own("a tenth of the store", "down-tenth")},
+      {"audit", "default", under, 1, fixed(200, "ms")},
+      {"audit", "all", under, 1, fixed(200, "ms")},
       {"footprint", "resident", under, 1, fixed(512, "MiB")},
       {"footprint", "ready", under, 1, fixed(2, "s")},
       {"footprint", "idle-cpu", under, 1, fixed(1, "% of a core")},

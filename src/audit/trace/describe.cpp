@@ -14,23 +14,11 @@ constexpr std::size_t preview_bytes = 160;
 constexpr std::size_t arguments_preview_bytes = 1024;
 constexpr std::size_t listed_redirects = 32;
 
-std::vector<Id> ids_of(std::span<const fb::Binding> bindings) {
-  std::vector<Id> ids;
-  for (const auto& binding : bindings) ids.push_back(Id{binding.id()});
-  return ids;
-}
-
 /// A string member of a control message or a notice, or nothing.
 std::string member_of(Records& records, const Logged& message, const char* name) {
   const auto bodies = records.state.log.bodies(*message.tree);
   const auto json = nlohmann::json::parse(bodies.payload(message.leaf), nullptr, false);
   return json.contains(name) && json[name].is_string() ? json[name].get<std::string>() : std::string();
-}
-
-void describe_denial(JsonWriter& out, const Denial& why) {
-  out.text_if_any("code", why.code);
-  out.text_if_any("reason", why.reason);
-  out.text_if_any("rule", why.rule);
 }
 
 void describe_tags(JsonWriter& out, const Logged& message) {
@@ -80,15 +68,6 @@ void describe_orders(JsonWriter& out, Records& records, Id command) {
   if (count > 0) out.items("redirects", redirects);
 }
 
-void describe_fate(JsonWriter& out, Records& records, Id command) {
-  const auto* call = records.state.views.calls.find(command);
-  if (call == nullptr) return;
-  out.text("outcome", outcome_of(records, *call));
-  out.text_if_any("answer", Id{call->answer});
-  if (call->dispatch) out.text("executor", call->dispatch->executor);
-  describe_orders(out, records, command);
-}
-
 /// A session's id is that of the order that opened it.
 void describe_session(JsonWriter& out, Records& records, Id id) {
   const auto* session = records.state.views.sessions.find(id);
@@ -117,12 +96,34 @@ void describe_trimmed(JsonWriter& out, Id id) {
   out.list("parents", Tags());
 }
 
+}  // namespace
+
+std::vector<Id> ids_of(std::span<const fb::Binding> bindings) {
+  std::vector<Id> ids;
+  for (const auto& binding : bindings) ids.push_back(Id{binding.id()});
+  return ids;
+}
+
+void describe_denial(JsonWriter& out, const Denial& why) {
+  out.text_if_any("code", why.code);
+  out.text_if_any("reason", why.reason);
+  out.text_if_any("rule", why.rule);
+}
+
+void describe_fate(JsonWriter& out, Records& records, Id command) {
+  const auto* call = records.state.views.calls.find(command);
+  if (call == nullptr) return;
+  out.text("outcome", outcome_of(records, *call));
+  out.text_if_any("answer", Id{call->answer});
+  if (call->answer != 0) out.text("ended", format_time(records.message(Id{call->answer}).tree->time()));
+  if (call->dispatch) out.text("executor", call->dispatch->executor);
+  describe_orders(out, records, command);
+}
+
 std::string_view subject_key(Type type) {
   if (type == Type::control) return "verb";
   return type == Type::system_command || type == Type::tool_result ? "tool" : "topic";
 }
-
-}  // namespace
 
 std::string outcome_of(Records& records, const fb::CallT& call) {
   if (call.stage != fb::Stage::answered) return fb::EnumNameStage(call.stage);

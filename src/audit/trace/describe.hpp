@@ -19,4 +19,12 @@ void describe_payload(JsonWriter& out, std::string_view payload, Type type);
 void describe(JsonWriter& out, Records& records, const state::Logged& message);
 void describe(JsonWriter& out, Id id, Time time, const fb::Refused& refused);
 
+// Parts that the audit trail's rows share.
+std::vector<Id> ids_of(std::span<const fb::Binding> bindings);
+/// "topic", "tool" or "verb".
+std::string_view subject_key(Type type);
+void describe_denial(JsonWriter& out, const Denial& why);
+/// A command's outcome, executor, approval and redirects.
+void describe_fate(JsonWriter& out, Records& records, Id command);
+
 }  // namespace sealbus::audit

@@ -1,4 +1,4 @@
-// Backlog, trace and footprint, which share one store of stream-256's messages.
+// Backlog, trace, audit and footprint, which share one store of stream-256's messages.
 #include <unistd.h>
 
 #include <atomic>
@@ -6,7 +6,9 @@
 #include <span>
 #include <utility>
 
+#include "base/clock.hpp"
 #include "base/limits.hpp"
+#include "workloads/audit_window.hpp"
 #include "workloads/lineage.hpp"
 #include "workloads/payloads.hpp"
 #include "workloads/workloads.hpp"
@@ -33,14 +35,25 @@ class BigStore {
     sealbus_.enrol("author", 2 * lineages_ * Lineage::authors);
     const std::size_t tenth = settings_.stored / 10;
     fmt::print(stderr, "Storing {} messages.\n", settings_.stored);
+    const Shared<Time> window_begins;
     const auto [early, late] = in_process("publisher", [&] {
       const auto publisher = sealbus_.publisher(0);
       Payloads payloads(traffic_, 0);
-      return std::array{extend(*publisher, payloads, tenth, 0),
-                        extend(*publisher, payloads, settings_.stored - tenth, lineages_)};
+      const auto first = extend(*publisher, payloads, tenth, 0);
+      *window_begins = wall_clock();
+      return std::array{first, extend(*publisher, payloads, settings_.stored - tenth, lineages_)};
     });
+    window_begins_ = *window_begins;
     record_traces(late, "", settings_.stored);
     record_traces(early, "-tenth", tenth);
+  }
+
+  /// The window begins a tenth of the way in, and its only command comes after all the rest.
+  void audit() {
+    Process("denied agent", [&] { plant_denial(sealbus_); }).wait();
+    await_quiet_disk();
+    for (std::size_t repeat = 0; repeat < settings_.repeats; ++repeat)
+      time_audit_window(sealbus_, window_begins_, settings_.stored, results_);
   }
 
   /// Half of the store, oldest first, from subscribing to the last acknowledgement.
@@ -157,6 +170,7 @@ class BigStore {
   Traffic traffic_;
   std::size_t lineages_;
   Sealbus sealbus_;
+  Time window_begins_;
 };
 
 }  // namespace
@@ -165,6 +179,7 @@ void big_store(const Settings& settings, Results& results) {
   if (!settings.measures("sealbus")) return;
   BigStore store(settings, results);
   store.fill_and_trace();
+  if (settings.wants("audit")) store.audit();
   // A footprint is that of a broker which has delivered too, and so has filled its caches.
   const std::size_t readers = settings.wants("backlog")     ? settings.repeats
                               : settings.wants("footprint") ? 1

@@ -1,0 +1,125 @@
+#include "audit/trail/filter.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/names.hpp"
+#include "policy/resource.hpp"
+
+namespace sealbus::audit {
+namespace {
+
+[[noreturn]] void refuse(std::string_view text, std::string_view kind, std::string_view remedy) {
+  throw Error(
+      code::invalid_input(fmt::format("\"{}\" is not {}.", printable(text), kind), std::string(remedy)));
+}
+
+state::Verdict verdict_named(std::string_view name) {
+  for (const auto verdict : fb::EnumValuesVerdict()) {
+    if (name == fb::EnumNameVerdict(verdict)) return verdict;
+  }
+  refuse(name, "a verdict", "Give allowed, denied, held, observed or joined.");
+}
+
+bool matches_source(std::string_view wanted, std::string_view uri) {
+  if (wanted.ends_with('*')) return uri.starts_with(wanted.substr(0, wanted.size() - 1));
+  if (wanted == uri) return true;
+  if (wanted.find_first_of(":/") != std::string_view::npos) return false;
+  const auto domain = policy::Domain::parse(wanted);
+  const auto host = policy::read_url(uri).host;
+  return domain &&
+         (host.ends_with(domain->wildcard ? domain->host : '.' + domain->host) || host == domain->host);
+}
+
+}  // namespace
+
+Filter::Filter(Archive& archive, const Request& request, Inputs& inputs)
+    : archive_(archive), inputs_(inputs), sources_(request.texts("sources")) {
+  for (const auto& agent : request.texts("agents")) {
+    if (agent != broker_name && archive.state.views.agents.find(agent) == nullptr) {
+      throw Error(code::unknown_agent(fmt::format("No agent has ever been named {}.", printable(agent)),
+                                      "See `sealbus agent list`."));
+    }
+    agents_.insert(agent);
+  }
+  for (const auto& tool : request.texts("tools")) {
+    if (!is_name(tool)) refuse(tool, "a tool's name", name_rule);
+    tools_.insert(tool);
+  }
+  for (const auto& text : request.texts("keys")) {
+    const auto key = identity::parse_key_id(text);
+    if (!key) refuse(text, "a key's id", "See `sealbus key list`.");
+    keys_.insert(*key);
+  }
+  for (const auto& name : request.texts("verdicts")) verdicts_.insert(verdict_named(name));
+  if (request.has("session")) session_ = request.id("session");
+}
+
+bool Filter::admits(const Occurrence& occurrence) {
+  if (!verdicts_.empty() && !verdicts_.contains(occurrence.verdict())) return false;
+  if (!has_key(occurrence) || !has_agent(occurrence)) return false;
+  if (tools_.empty() && session_ == Id::none && sources_.empty()) return true;
+  if (occurrence.message == nullptr) return false;
+  // A decision on a command belongs to that command's tool, session and sources.
+  const auto message = command_of(archive_.state.log, *occurrence.message).value_or(*occurrence.message);
+  return has_tool(message) && has_session(message) && has_source(message);
+}
+
+bool Filter::has_agent(const Occurrence& occurrence) {
+  if (!excludes(occurrence.agent())) return true;
+  if (occurrence.kind() != RowKind::act) return false;
+  const auto& order = *occurrence.message;
+  if (const auto command = command_of(archive_.state.log, order)) return !excludes(command->sender());
+  const auto bodies = order.sender() == operator_name ? bodies_of(archive_.state.log, order) : std::nullopt;
+  if (!bodies) return false;
+  const auto arguments = nlohmann::json::parse(bodies->payload(order.leaf), nullptr, false);
+  return arguments.contains("name") && arguments["name"].is_string() &&
+         !excludes(arguments["name"].get<std::string>());
+}
+
+bool Filter::has_key(const Occurrence& occurrence) const {
+  if (keys_.empty()) return true;
+  if (occurrence.message != nullptr) return keys_.contains(occurrence.message->tree->seal().key);
+  return occurrence.refused != nullptr && keys_.contains(identity::KeyId{occurrence.refused->key()});
+}
+
+bool Filter::has_tool(const state::Logged& message) const {
+  const auto header = message.header();
+  const bool names_tool = header.type() == Type::system_command || header.type() == Type::tool_result;
+  return tools_.empty() || (names_tool && tools_.contains(header.subject()));
+}
+
+bool Filter::has_session(const state::Logged& message) {
+  if (session_ == Id::none || message.id() == session_) return true;
+  // The header's, because a denied message may have named one that it was not in.
+  for (Id id = message.header().session(); id >= session_;) {
+    if (id == session_) return true;
+    const auto* session = archive_.state.views.sessions.find(id);
+    id = session != nullptr ? Id{session->parent} : Id::none;
+  }
+  return false;
+}
+
+bool Filter::has_source(const state::Logged& message) {
+  if (sources_.empty() || is_wanted_source(message.source()) ||
+      is_wanted_source(resource_of(archive_, message)))
+    return true;
+  return std::ranges::any_of(inputs_.of(message),
+                             [&](const Input& input) { return is_wanted_source(input.source); });
+}
+
+bool Filter::is_wanted_source(std::string_view uri) const {
+  return !uri.empty() && std::ranges::any_of(sources_, [&](const std::string& wanted) {
+    return matches_source(wanted, uri);
+  });
+}
+
+std::string resource_of(Archive& archive, const state::Logged& message) {
+  const auto header = message.header();
+  const auto bodies =
+      header.type() == Type::system_command ? bodies_of(archive.state.log, message) : std::nullopt;
+  return bodies ? policy::resource_of(archive.policy, header.subject(), bodies->payload(message.leaf)) : "";
+}
+
+}  // namespace sealbus::audit
