@@ -17,8 +17,8 @@ namespace {
 using Report = std::string (*)(Archive&, const Request&);
 
 constexpr std::pair<std::string_view, Report> reports[] = {
-    {"audit.list", list_trail},
-    {"audit.summary", summarise_trail},
+    {"audit.list", trail::list},
+    {"audit.summary", trail::summarise},
     {"alerts.list", list_alerts},
     {"agent.list", list_agents},
     {"agent.show", show_agent},

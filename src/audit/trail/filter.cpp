@@ -7,7 +7,7 @@
 #include "base/names.hpp"
 #include "policy/resource.hpp"
 
-namespace sealbus::audit {
+namespace sealbus::audit::trail {
 namespace {
 
 [[noreturn]] void refuse(std::string_view text, std::string_view kind, std::string_view remedy) {
@@ -122,4 +122,4 @@ std::string resource_of(Archive& archive, const state::Logged& message) {
   return bodies ? policy::resource_of(archive.policy, header.subject(), bodies->payload(message.leaf)) : "";
 }
 
-}  // namespace sealbus::audit
+}  // namespace sealbus::audit::trail

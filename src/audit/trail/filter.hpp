@@ -6,7 +6,7 @@
 #include "audit/trail/inputs.hpp"
 #include "audit/trail/walk.hpp"
 
-namespace sealbus::audit {
+namespace sealbus::audit::trail {
 
 /// Which occurrences a request asks for, apart from their times. Each kind of filter must agree, and any of
 /// its values will do.
@@ -44,4 +44,4 @@ class Filter {
 /// Empty unless it is a command whose arguments are still there and name one.
 std::string resource_of(Archive& archive, const state::Logged& message);
 
-}  // namespace sealbus::audit
+}  // namespace sealbus::audit::trail

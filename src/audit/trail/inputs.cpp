@@ -4,7 +4,7 @@
 
 #include "state/provenance.hpp"
 
-namespace sealbus::audit {
+namespace sealbus::audit::trail {
 namespace {
 
 constexpr std::size_t remembered_ways = 4096;
@@ -45,4 +45,4 @@ const Input& Inputs::entry_point(Id from, const std::string& tag) {
   return way->second;
 }
 
-}  // namespace sealbus::audit
+}  // namespace sealbus::audit::trail

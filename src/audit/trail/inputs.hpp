@@ -5,7 +5,7 @@
 
 #include "state/state.hpp"
 
-namespace sealbus::audit {
+namespace sealbus::audit::trail {
 
 /// A message at which some of a later one's tags entered the bus.
 struct Input {
@@ -30,4 +30,4 @@ class Inputs {
   std::map<std::pair<Id, std::string>, Input> known_;
 };
 
-}  // namespace sealbus::audit
+}  // namespace sealbus::audit::trail

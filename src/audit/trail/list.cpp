@@ -5,7 +5,7 @@
 #include "audit/trail/trail.hpp"
 #include "base/names.hpp"
 
-namespace sealbus::audit {
+namespace sealbus::audit::trail {
 namespace {
 
 using namespace std::chrono_literals;
@@ -93,7 +93,7 @@ class Page {
 
 }  // namespace
 
-std::string list_trail(Archive& archive, const Request& request) {
+std::string list(Archive& archive, const Request& request) {
   const auto wait = request.duration("wait_ms", longest_wait);
   Page page(archive, request);
   const Id next = page.fill();
@@ -108,4 +108,4 @@ std::string list_trail(Archive& archive, const Request& request) {
   return out.take();
 }
 
-}  // namespace sealbus::audit
+}  // namespace sealbus::audit::trail

@@ -6,7 +6,7 @@
 #include "audit/trace/describe.hpp"
 #include "audit/trail/filter.hpp"
 
-namespace sealbus::audit {
+namespace sealbus::audit::trail {
 namespace {
 
 constexpr std::size_t arguments_bytes = 4 * limits::kib;
@@ -106,4 +106,4 @@ void Rows::describe_refusal(const fb::Refused& refused) {
   if (refused.unrecorded() > 0) out_.number("unrecorded", refused.unrecorded());
 }
 
-}  // namespace sealbus::audit
+}  // namespace sealbus::audit::trail

@@ -5,7 +5,7 @@
 #include "audit/trail/inputs.hpp"
 #include "audit/trail/walk.hpp"
 
-namespace sealbus::audit {
+namespace sealbus::audit::trail {
 
 /// Gathers the rows of one page.
 class Rows {
@@ -36,4 +36,4 @@ class Rows {
   std::size_t count_ = 0;
 };
 
-}  // namespace sealbus::audit
+}  // namespace sealbus::audit::trail

@@ -10,7 +10,7 @@
 #include "audit/trail/trail.hpp"
 #include "wire/digest.hpp"
 
-namespace sealbus::audit {
+namespace sealbus::audit::trail {
 namespace {
 
 using state::Verdict;
@@ -130,7 +130,7 @@ class Summary {
 
 }  // namespace
 
-std::string summarise_trail(Archive& archive, const Request& request) {
+std::string summarise(Archive& archive, const Request& request) {
   const Time until = request.time("until_ms", archive.now + Duration(1));
   const Period period{request.time("since_ms", until - std::chrono::hours(24)), until};
   if (period.since >= period.until) {
@@ -155,4 +155,4 @@ std::string summarise_trail(Archive& archive, const Request& request) {
   return out.take();
 }
 
-}  // namespace sealbus::audit
+}  // namespace sealbus::audit::trail

@@ -4,9 +4,9 @@
 #include "audit/request.hpp"
 
 // The verbs `audit.list` and `audit.summary`. docs/audit.md describes their answers.
-namespace sealbus::audit {
+namespace sealbus::audit::trail {
 
-std::string list_trail(Archive& archive, const Request& request);
-std::string summarise_trail(Archive& archive, const Request& request);
+std::string list(Archive& archive, const Request& request);
+std::string summarise(Archive& archive, const Request& request);
 
-}  // namespace sealbus::audit
+}  // namespace sealbus::audit::trail

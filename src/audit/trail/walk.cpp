@@ -6,7 +6,7 @@
 #include "core/control.hpp"
 #include "state/zones.hpp"
 
-namespace sealbus::audit {
+namespace sealbus::audit::trail {
 namespace {
 
 using Visit = std::function<void(const Occurrence&)>;
@@ -96,4 +96,4 @@ std::optional<state::Logged> command_of(state::Log& log, const state::Logged& or
   return parent && parent->header().type() == Type::system_command ? parent : std::nullopt;
 }
 
-}  // namespace sealbus::audit
+}  // namespace sealbus::audit::trail

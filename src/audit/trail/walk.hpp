@@ -5,7 +5,7 @@
 #include "audit/report.hpp"
 #include "audit/trail/period.hpp"
 
-namespace sealbus::audit {
+namespace sealbus::audit::trail {
 
 /// What a row of the trail is about. docs/audit.md describes each.
 enum class RowKind : std::uint8_t { command, act, query, message, refusal, policy };
@@ -46,4 +46,4 @@ std::optional<state::Bodies> bodies_of(state::Log& log, const state::Logged& mes
 /// The command that an approval, a rejection or a redirect is about.
 std::optional<state::Logged> command_of(state::Log& log, const state::Logged& order);
 
-}  // namespace sealbus::audit
+}  // namespace sealbus::audit::trail
