@@ -1,7 +1,6 @@
 #include "state/zones.hpp"
 
 #include <algorithm>
-#include <utility>
 
 namespace sealbus::state {
 namespace {
@@ -10,15 +9,13 @@ constexpr std::uint64_t word_bits = 64;
 
 constexpr std::uint64_t place_of(Id entry) { return raw(entry) % ids_per_zone / ids_per_entry; }
 
-void begin(fb::ZoneT& zone, Time time, Id policy) {
-  zone = {{}, raw(time), raw(time), {raw(policy)}, std::vector<std::uint64_t>(zone_entries / word_bits)};
-}
-
 fb::ZoneT& add(Views& views, Id entry, Time time, bool notable) {
   auto& zone = views.zones.edit(zone_of(entry));
   if (zone.notable.empty()) {
+    zone.notable.resize(zone_entries / word_bits);
+    zone.earliest = zone.latest = raw(time);
     const auto* policy = views.policy.find();
-    begin(zone, time, policy != nullptr ? Id{policy->id} : Id::none);
+    zone.policies = {policy != nullptr ? policy->id : 0};
   }
   zone.earliest = std::min(zone.earliest, raw(time));
   zone.latest = std::max(zone.latest, raw(time));
@@ -44,24 +41,6 @@ void add_to_zone(Views& views, Id entry, Time time, fb::Event event) {
 }
 
 void add_to_zone(Views& views, const Tree& tree) { add(views, tree.id(), tree.time(), !is_routine(tree)); }
-
-void rebuild_zones(State& state, const std::function<void()>& step) {
-  Id policy = Id::none;
-  Id zone{UINT64_MAX};
-  for (Id id{ids_per_entry}; id < state.log.next(); id = entry_after(id), step()) {
-    auto stored = state.log.entry(id);
-    if (!stored) continue;
-    const Time time = time_at(stored->root<fb::Entry>().time());
-    const auto event = stored->root<fb::Entry>().event_type();
-    if (std::exchange(zone, zone_of(id)) != zone_of(id)) begin(state.views.zones.edit(zone), time, policy);
-    if (event == fb::Event::PolicyLoaded) policy = id;
-    if (event == fb::Event::Published) {
-      add_to_zone(state.views, Tree(id, std::move(*stored)));
-    } else {
-      add_to_zone(state.views, id, time, event);
-    }
-  }
-}
 
 bool is_notable(const fb::ZoneT& zone, Id entry) {
   return ((zone.notable[place_of(entry) / word_bits] >> (place_of(entry) % word_bits)) & 1U) != 0;

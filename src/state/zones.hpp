@@ -1,8 +1,7 @@
 #pragma once
 
-#include <functional>
-
-#include "state/state.hpp"
+#include "state/tree.hpp"
+#include "state/views.hpp"
 
 // The way into the log by time. Each stretch of entries has one row, with the range of its times, so nothing
 // rests on the clock only going forward.
@@ -16,8 +15,6 @@ constexpr Id zone_of(Id id) { return Id{raw(id) - raw(id) % ids_per_zone}; }
 /// Call these for each entry in order, before its event is applied.
 void add_to_zone(Views& views, Id entry, Time time, fb::Event event);
 void add_to_zone(Views& views, const Tree& tree);
-/// Makes all zones anew, for a log that was written without them. Calls `step` after each entry.
-void rebuild_zones(State& state, const std::function<void()>& step);
 
 /// False for routine traffic: allowed requests and results of agents, hand-overs and acknowledgements.
 bool is_notable(const fb::ZoneT& zone, Id entry);

@@ -85,7 +85,9 @@ Id policy_of(state::State& state, Id id) {
 }
 
 std::optional<state::Bodies> bodies_of(state::Log& log, const state::Logged& message) {
-  return log.bodies(*message.tree);
+  auto bodies = log.bodies(*message.tree);
+  if (bodies.payload(message.leaf).size() != message.tree->payload_sizes()[message.leaf]) return std::nullopt;
+  return bodies;
 }
 
 std::optional<state::Logged> command_of(state::Log& log, const state::Logged& order) {
