@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/names.hpp"
+#include "lineage/source.hpp"
 #include "policy/resource.hpp"
 
 namespace sealbus::audit::trail {
@@ -22,20 +23,22 @@ state::Verdict verdict_named(std::string_view name) {
   refuse(name, "a verdict", "Give allowed, denied, held, observed or joined.");
 }
 
-bool matches_source(std::string_view wanted, std::string_view uri) {
-  if (wanted.ends_with('*')) return uri.starts_with(wanted.substr(0, wanted.size() - 1));
-  if (wanted == uri) return true;
-  if (wanted.find_first_of(":/") != std::string_view::npos) return false;
-  const auto domain = policy::Domain::parse(wanted);
-  const auto host = policy::read_url(uri).host;
-  return domain &&
-         (host.ends_with(domain->wildcard ? domain->host : '.' + domain->host) || host == domain->host);
+/// As a recall would read it, so that both agree on what a source covers.
+fb::RecallOpenedT source_pattern(std::string_view text) {
+  auto what =
+      text.find_first_of(":/") == std::string_view::npos ? fb::Recalled::domain : fb::Recalled::source;
+  if (text.ends_with('*')) {
+    what = fb::Recalled::prefix;
+    text.remove_suffix(1);
+  }
+  return {.what = what, .pattern = lineage::Source::pattern(what, text).or_throw()};
 }
 
 }  // namespace
 
 Filter::Filter(Archive& archive, const Request& request, Inputs& inputs)
-    : archive_(archive), inputs_(inputs), sources_(request.texts("sources")) {
+    : archive_(archive), inputs_(inputs) {
+  for (const auto& text : request.texts("sources")) sources_.push_back(source_pattern(text));
   for (const auto& agent : request.texts("agents")) {
     if (agent != broker_name && archive.state.views.agents.find(agent) == nullptr) {
       throw Error(code::unknown_agent(fmt::format("No agent has ever been named {}.", printable(agent)),
@@ -102,16 +105,18 @@ bool Filter::has_session(const state::Logged& message) {
 }
 
 bool Filter::has_source(const state::Logged& message) {
-  if (sources_.empty() || is_wanted_source(message.source()) ||
-      is_wanted_source(resource_of(archive_, message)))
-    return true;
-  return std::ranges::any_of(inputs_.of(message),
-                             [&](const Input& input) { return is_wanted_source(input.source); });
-}
-
-bool Filter::is_wanted_source(std::string_view uri) const {
-  return !uri.empty() && std::ranges::any_of(sources_, [&](const std::string& wanted) {
-    return matches_source(wanted, uri);
+  if (sources_.empty()) return true;
+  const auto is_wanted = [&](const lineage::Source& source) {
+    return std::ranges::any_of(sources_, [&](const auto& wanted) { return source.is_under(wanted); });
+  };
+  const auto comes_from_one = [&](const state::Logged& earlier) {
+    return std::ranges::any_of(lineage::sources_of(archive_.state, earlier), is_wanted);
+  };
+  const auto resource = resource_of(archive_, message);
+  if (comes_from_one(message) || (!resource.empty() && is_wanted(lineage::Source(resource)))) return true;
+  return std::ranges::any_of(inputs_.of(message), [&](const Input& input) {
+    const auto earlier = archive_.state.log.message(input.id);
+    return earlier && comes_from_one(*earlier);
   });
 }
 

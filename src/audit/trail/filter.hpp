@@ -29,7 +29,6 @@ class Filter {
   [[nodiscard]] bool has_tool(const state::Logged& message) const;
   bool has_session(const state::Logged& message);
   bool has_source(const state::Logged& message);
-  [[nodiscard]] bool is_wanted_source(std::string_view uri) const;
 
   Archive& archive_;
   Inputs& inputs_;
@@ -38,7 +37,7 @@ class Filter {
   std::set<identity::KeyId> keys_;
   std::set<state::Verdict> verdicts_;
   Id session_ = Id::none;
-  std::vector<std::string> sources_;
+  std::vector<fb::RecallOpenedT> sources_;
 };
 
 /// Empty unless it is a command whose arguments are still there and name one.
