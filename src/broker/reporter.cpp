@@ -14,7 +14,10 @@ constexpr std::size_t long_reports = 3;
 constexpr std::size_t long_reports_of_one_verb = 2;
 constexpr Duration retry_pause = std::chrono::milliseconds(100);
 
-bool is_brief(std::string_view verb) { return verb.ends_with(".list") || verb.ends_with(".show"); }
+bool is_brief(std::string_view verb) {
+  // Showing a recall walks all that it reached.
+  return verb.ends_with(".list") || (verb.ends_with(".show") && verb != "recall.show");
+}
 
 }  // namespace
 

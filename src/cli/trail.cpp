@@ -102,7 +102,7 @@ Menu add_filters(Menu command, const std::string& by_default) {
 }  // namespace
 
 void declare_trail(Menu menu) {
-  auto audit = menu.group("audit", "Read and check the record of what happened");
+  auto audit = menu.group("audit", "Search the log, and check that it is whole");
   add_filters(audit.command("list", "List commands, denials, refusals and acts, oldest first", list),
               "the start")
       .flag("--all", "Also list allowed messages, results and queries")

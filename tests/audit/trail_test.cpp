@@ -125,6 +125,15 @@ TEST_CASE("the trail's filters") {
     CHECK_FAILS("invalid_input", found(query));
 }
 
+TEST_CASE("a row whose arguments were erased says so") {
+  Incident office;
+  office.bus.ask("erase", {{"id", to_string(office.denied)}});
+  const auto row = find_by(list(office.bus), office.denied);
+  CHECK(row["erased"] == true);
+  CHECK(row["code"] == "taint_not_accepted");
+  CHECK(row.dump().find("/shared/keys") == std::string::npos);
+}
+
 TEST_CASE("pages may end inside a tree") {
   Office office;
   IdSet sent;

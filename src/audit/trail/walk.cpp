@@ -58,7 +58,7 @@ state::Verdict Occurrence::verdict() const {
 Id Walk::run(Archive& archive, const Visit& visit) const {
   auto& state = archive.state;
   const Id end = std::min(to, state.log.next());
-  Id next = from;
+  Id next = std::max(from, state.log.horizon.first_entry());
   bool is_cut_short = false;
   state.indexes.zones_since(
       state::zone_of(from), period.since, period.until, [&](Id first, const fb::ZoneT& zone) {
@@ -85,9 +85,8 @@ Id policy_of(state::State& state, Id id) {
 }
 
 std::optional<state::Bodies> bodies_of(state::Log& log, const state::Logged& message) {
-  auto bodies = log.bodies(*message.tree);
-  if (bodies.payload(message.leaf).size() != message.tree->payload_sizes()[message.leaf]) return std::nullopt;
-  return bodies;
+  if (log.horizon.is_erased(message.id())) return std::nullopt;
+  return log.bodies(*message.tree);
 }
 
 std::optional<state::Logged> command_of(state::Log& log, const state::Logged& order) {
