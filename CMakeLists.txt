@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(sealbus VERSION 0.1.0 DESCRIPTION "A signed message broker for AI agents" LANGUAGES CXX)
+project(sealbus VERSION 0.2.0 DESCRIPTION "A signed message broker for AI agents" LANGUAGES CXX)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -17,7 +17,12 @@ include(cmake/dependencies.cmake)
 include(cmake/layers.cmake)
 
 add_subdirectory(schemas)
-add_subdirectory(src)
+if(PROJECT_IS_TOP_LEVEL)
+  add_subdirectory(src)
+else()
+  # Another project builds only the layers that it links.
+  add_subdirectory(src EXCLUDE_FROM_ALL)
+endif()
 
 option(SEALBUS_PYTHON "Build the Python module" OFF)
 if(SEALBUS_PYTHON)
@@ -25,6 +30,8 @@ if(SEALBUS_PYTHON)
 endif()
 
 if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/install.cmake)
+  add_subdirectory(packaging)
   enable_testing()
   add_subdirectory(examples)
   add_subdirectory(tests)

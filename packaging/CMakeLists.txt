@@ -1,0 +1,18 @@
+# The .deb: all that `cmake --install` gives, and the service.
+install(FILES sealbus.service DESTINATION /lib/systemd/system COMPONENT service EXCLUDE_FROM_ALL)
+install(FILES sealbus.sysusers DESTINATION lib/sysusers.d RENAME sealbus.conf COMPONENT service EXCLUDE_FROM_ALL)
+install(PROGRAMS prepare-bus DESTINATION libexec/sealbus COMPONENT service EXCLUDE_FROM_ALL)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_INSTALL_CMAKE_PROJECTS ${PROJECT_BINARY_DIR} sealbus Unspecified / ${PROJECT_BINARY_DIR} sealbus service /)
+set(CPACK_PACKAGE_CONTACT "Sealbus")
+set(CPACK_PACKAGE_DESCRIPTION "The broker, its command line and systemd service, and the C++ SDK.")
+set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR})
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION net)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "systemd | systemd-standalone-sysusers | systemd-sysusers")
+file(GLOB CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA debian/*)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
+include(CPack)
