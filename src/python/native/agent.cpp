@@ -1,4 +1,6 @@
 // The client's calls. Each that may wait returns an Operation, so one binding serves both Python APIs.
+#include <nlohmann/json.hpp>
+
 #include "base/codes.hpp"
 #include "python/native/bindings.hpp"
 #include "python/native/reset_relay.hpp"
@@ -96,6 +98,23 @@ std::shared_ptr<Operation> serve(const Agent& agent, const std::string& tool) {
   });
 }
 
+/// Python answers each message with its tags, as a JSON list.
+std::shared_ptr<Operation> screen(const Agent& agent, const std::string& pattern) {
+  return begin([client = agent.client(), pattern](Operation& self) -> Operation::Value {
+    const auto handler = [&self](const Message& message) {
+      const auto answer = self.tell([&message] { return py::cast(message, py::return_value_policy::copy); });
+      if (!answer || answer->failed) throw std::runtime_error("Python gave no verdict.");
+      return nlohmann::json::parse(answer->payload).get<std::vector<std::string>>();
+    };
+    try {
+      client->screen(pattern, handler, self.stop_token());
+    } catch (const Error& error) {
+      if (code::closed != error.code()) throw;
+    }
+    return [] { return py::none(); };
+  });
+}
+
 void bind_tools(py::class_<Agent>& agent) {
   agent.def("call", call)
       .def("serve", serve)
@@ -133,6 +152,7 @@ void bind_messaging(py::class_<Agent>& agent) {
            })
       .def("request", sender<std::string>(&Client::request))
       .def("reply", sender<Ref>(&Client::reply))
+      .def("screen", screen)
       .def(
           "subscribe",
           [](const Agent& self, const std::string& pattern, const std::string& group,

@@ -78,7 +78,8 @@ void bind_refs(py::module_& module) {
   py::class_<Receipt, Ref>(module, "Receipt")
       .def_property_readonly("type", field(&Receipt::type, to_name))
       .def_property_readonly("taint", field(&Receipt::taint, to_texts))
-      .def_property_readonly("carried", field(&Receipt::carried, to_texts));
+      .def_property_readonly("carried", field(&Receipt::carried, to_texts))
+      .def_readonly("quarantined", &Receipt::quarantined);
 }
 
 void bind_message(py::module_& module) {

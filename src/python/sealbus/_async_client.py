@@ -6,11 +6,11 @@ import asyncio
 import inspect
 import json
 import os
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from typing import Any, Self, Unpack
 
-from . import _native, _serving
+from . import _native, _screening, _serving
 from ._client import Client, close_quietly
 from ._driving import LoopDriver, Turn, finish_on_thread
 from ._errors import Error, TimedOut
@@ -96,6 +96,12 @@ class AsyncClient:
 
     async def tools(self, *, session: int | None = None, scope: str = "") -> list[ToolOffer]:
         return await self._driver().finish(self._agent.tools(session, scope))
+
+    async def screen(
+        self, pattern: str, classify: Callable[[Message], _screening.Tags | Awaitable[_screening.Tags]]
+    ) -> None:
+        """Screens until it is cancelled or the client closes. A plain function runs on a thread."""
+        await _screening.Screener(self._agent, pattern, classify).serve_async(self._driver())
 
     async def serve(self, *tools: Callable[..., Any], workers: int = 1) -> None:
         """Runs up to `workers` commands of each tool at once, until it is cancelled or the client closes.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import inspect
 import json
 import logging
 import os
@@ -11,7 +12,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, Self, Unpack
 
-from . import _native, _resetting, _serving
+from . import _native, _resetting, _screening, _serving
 from ._driving import finish
 from ._errors import Error, TimedOut
 from ._native import Command, Hold, Message, PendingReceipt, Receipt, Ref, ToolOffer
@@ -101,6 +102,12 @@ class Client:
     def tools(self, *, session: int | None = None, scope: str = "") -> list[ToolOffer]:
         """The tools that this agent's role is granted, narrowed by a session or a scope."""
         return finish(self._agent.tools(session, scope))
+
+    def screen(self, pattern: str, classify: Callable[[Message], _screening.Tags]) -> None:
+        """Adds the tags that `classify` returns to each screened message, until Ctrl-C or `close`."""
+        if inspect.iscoroutinefunction(classify):
+            raise TypeError("an async function must screen with an AsyncClient")
+        _screening.Screener(self._agent, pattern, classify).serve()
 
     def serve(self, *tools: Callable[..., Any], workers: int = 1) -> None:
         """Runs the tools' commands until Ctrl-C or `close`.

@@ -11,6 +11,7 @@ import inspect
 import logging
 import queue
 import threading
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -25,30 +26,16 @@ if TYPE_CHECKING:
 _log = logging.getLogger("sealbus")
 
 
-class Executor:
-    """Runs one tool's commands, one at a time."""
+class Worker(ABC):
+    """Answers what an operation tells it, one thing at a time."""
 
-    def __init__(self, agent: Agent, tool: Tool[..., Any]) -> None:
-        self.tool = tool
-        self.operation: Operation[None] = agent.serve(tool.name)
+    operation: Operation[None]
 
-    @contextmanager
-    def _reporting_failure(self, command: Command) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:
-            _log.info("%s failed for command %s", self.tool.name, command.id, exc_info=True)
-            self.operation.answer(f"{type(error).__name__}: {error}".encode(errors="replace"), True, "")
+    @abstractmethod
+    def _run(self, told: Any, /) -> None: ...
 
-    def _run(self, command: Command) -> None:
-        with self._reporting_failure(command):
-            self.operation.answer(*to_outcome(self.tool.run(command)))
-
-    async def _run_async(self, command: Command) -> None:
-        with self._reporting_failure(command):
-            run = self.tool.run
-            result = run(command) if self.tool.is_async else await asyncio.to_thread(run, command)
-            self.operation.answer(*to_outcome(await result if inspect.isawaitable(result) else result))
+    @abstractmethod
+    async def _run_async(self, told: Any, /) -> None: ...
 
     def serve(self) -> None:
         try:
@@ -69,6 +56,32 @@ class Executor:
         finally:
             self.operation.cancel()
         self.operation.result()
+
+
+class Executor(Worker):
+    """Runs one tool's commands, one at a time."""
+
+    def __init__(self, agent: Agent, tool: Tool[..., Any]) -> None:
+        self.tool = tool
+        self.operation = agent.serve(tool.name)
+
+    @contextmanager
+    def _reporting_failure(self, command: Command) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            _log.info("%s failed for command %s", self.tool.name, command.id, exc_info=True)
+            self.operation.answer(f"{type(error).__name__}: {error}".encode(errors="replace"), True, "")
+
+    def _run(self, command: Command) -> None:
+        with self._reporting_failure(command):
+            self.operation.answer(*to_outcome(self.tool.run(command)))
+
+    async def _run_async(self, command: Command) -> None:
+        with self._reporting_failure(command):
+            run = self.tool.run
+            result = run(command) if self.tool.is_async else await asyncio.to_thread(run, command)
+            self.operation.answer(*to_outcome(await result if inspect.isawaitable(result) else result))
 
 
 def executors_of(agent: Agent, tools: Sequence[Callable[..., Any]], workers: int) -> list[Executor]:
