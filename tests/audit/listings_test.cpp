@@ -43,8 +43,11 @@ TEST_CASE("the listings show agents, keys, dead letters and stores") {
 
   const auto agents = bus.ask("agent.list")["agents"];
   REQUIRE(agents.size() == 3);
-  CHECK(agents[2] ==
-        json{{"name", "writer"}, {"role", "writer"}, {"exposure", {"external"}}, {"valid_keys", 2}});
+  CHECK(agents[2] == json{{"name", "writer"},
+                          {"role", "writer"},
+                          {"exposure", {"external"}},
+                          {"valid_keys", 2},
+                          {"quarantined", false}});
 
   const auto shown = bus.ask("agent.show", {{"name", "reader"}});
   CHECK(shown["memory"] == "agent");

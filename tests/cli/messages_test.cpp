@@ -155,7 +155,7 @@ TEST_CASE_FIXTURE(Messaging, "a request gets its reply, a timeout, or word that 
   const auto request = json::parse(listener->await_line("ping"));
   check_fields(request, R"({"expects_reply": true})");
   CHECK(object({"reply", request.at("id"), "po\tng", "--as", "reader"}).at("parents") ==
-        json{request.at("id")});
+        json::array({request.at("id")}));
   CHECK(asker->wait().out == "po\tng");
 }
 

@@ -54,13 +54,4 @@ Id report_violation(Context& context, fb::AlertRaisedT violation) {
   return alert;
 }
 
-Id report_breach(Context& context, const state::Logged& command, Id input) {
-  return report_violation(context, {.kind = fb::AlertKind::breach,
-                                    .agent = command.sender(),
-                                    .tool = std::string(command.header().subject()),
-                                    .stem = fb::Stem::external,
-                                    .input = raw(input),
-                                    .messages = {raw(command.id())}});
-}
-
 }  // namespace sealbus::core

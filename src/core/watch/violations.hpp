@@ -8,8 +8,4 @@ namespace sealbus::core {
 /// its role asks for that.
 Id report_violation(Context& context, fb::AlertRaisedT violation);
 
-/// For a command of an `egress` tool that ran, and turns out to stem from the poisoned message `input`.
-/// Breaches of one agent, tool and input are one alert, with a count. Returns its id.
-Id report_breach(Context& context, const state::Logged& command, Id input);
-
 }  // namespace sealbus::core
