@@ -17,6 +17,7 @@ sealbus_layer(monitor sealbus_core spdlog::spdlog)
 sealbus_layer(broker sealbus_monitor sealbus_audit sealbus_transport spdlog::spdlog)
 sealbus_layer(client sealbus_transport sealbus_arguments nlohmann_json::nlohmann_json)
 sealbus_layer(admin sealbus_broker sealbus_client)
+sealbus_layer(recovery sealbus_admin)
 sealbus_layer(demo sealbus_admin)
 sealbus_layer(mcp sealbus_client sealbus_policy spdlog::spdlog)
 set_source_files_properties(mcp/protocol/rpc.cpp PROPERTIES COMPILE_DEFINITIONS SEALBUS_VERSION="${PROJECT_VERSION}")
@@ -31,7 +32,7 @@ add_library(sealbus::sealbus ALIAS sealbus_sdk)
 
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(sealbus ${cli_sources})
-target_link_libraries(sealbus PRIVATE sealbus_demo sealbus_mcp sealbus_http CLI11::CLI11)
+target_link_libraries(sealbus PRIVATE sealbus_demo sealbus_mcp sealbus_http sealbus_recovery CLI11::CLI11)
 set_target_properties(sealbus PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 # Optimising CLI11 takes the compiler longer than it could ever save.
 set_source_files_properties(cli/menu.cpp PROPERTIES COMPILE_OPTIONS -O0

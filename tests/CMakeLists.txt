@@ -35,6 +35,8 @@ sealbus_suite(audit test_support)
 sealbus_suite(log test_support)
 target_sources(test_log PRIVATE cli/shell.cpp)
 add_dependencies(test_log sealbus)
+sealbus_suite(faults test_support sealbus_recovery)
+add_subdirectory(faults/disk)
 sealbus_suite(cli test_support)
 sealbus_suite(scenarios test_support sealbus_demo)
 

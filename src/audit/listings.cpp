@@ -109,8 +109,10 @@ std::string show_agent(Archive& archive, const Request& request) {
   const auto& agent = named_agent(archive, name);
   auto exposure = json::array();
   for (const auto& [tag, message] : by_tag(agent.exposure)) {
-    const auto entry = state::entry_point(log, log.message(message).value(), tag);
-    exposure.push_back({{"tag", tag}, {"message", to_string(message)}, {"source", entry.source()}});
+    // A tag that a restore added has no message.
+    const auto first = log.message(message);
+    const std::string source(first ? state::entry_point(log, *first, tag).source() : "");
+    exposure.push_back({{"tag", tag}, {"message", to_string(message)}, {"source", source}});
   }
   auto keys = json::array();
   add_keys(archive, agent, keys);

@@ -26,6 +26,8 @@
   X(failed, erased)               \
   X(failed, still_needed)         \
   X(failed, disk_full)            \
+  X(failed, bad_backup)           \
+  X(failed, bus_restored)         \
   X(failed, io_failed)            \
   X(failed, internal)             \
   X(failed, closed)               \
@@ -42,6 +44,7 @@
   X(failed, server_failed)        \
   X(timed_out, timed_out)         \
   X(timed_out, deadline_passed)   \
+  X(timed_out, commands_paused)   \
   X(timed_out, awaiting_approval) \
   X(denied, key_refused)          \
   X(denied, key_expired)          \

@@ -6,8 +6,10 @@
 #include "broker/migrate.hpp"
 #include "broker/reporter.hpp"
 #include "broker/retention_log.hpp"
+#include "broker/snapshots.hpp"
 #include "broker/verifier.hpp"
 #include "core/core.hpp"
+#include "core/epochs.hpp"
 #include "monitor/monitor.hpp"
 #include "policy/load.hpp"
 #include "store/format.hpp"
@@ -52,6 +54,8 @@ class Broker::Engine {
         verifier_(key.bus.id),
         endpoint_(listener_.endpoint()) {
     commit();
+    if (const auto warning = core::pause_warning(state_); !warning.empty() && mode == Mode::serving)
+      spdlog::warn("{}", warning);
     lock_.announce(transport::dialable(endpoint_));
   }
 
@@ -166,6 +170,7 @@ class Broker::Engine {
 Broker::Broker(const BusDirectory& bus, Mode mode) {
   const auto policy_text = read_valid_policy(bus);
   store::refuse_newer_format(bus.data() / "db");
+  refuse_backup(bus);
   raise_descriptor_limit();
   engine_ =
       std::make_unique<Engine>(bus, mode, policy_text, identity::load_key_file(bus.key_file(broker_name)));

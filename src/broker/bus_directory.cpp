@@ -47,7 +47,11 @@ std::optional<std::string> BusDirectory::served_at() const {
 }
 
 DataLock::DataLock(const BusDirectory& bus, bool serving) {
-  if (::mkdir(bus.data().c_str(), 0700) != 0 && errno != EEXIST) throw_io_error("create", bus.data());
+  if (::mkdir(bus.data().c_str(), 0700) == 0) {
+    sync_folder_of(bus.data());
+  } else if (errno != EEXIST) {
+    throw_io_error("create", bus.data());
+  }
   if (serving) {
     serving_.emplace(take_lock(bus, serving_name, false));
     if (::ftruncate(serving_->descriptor(), 0) != 0) throw_io_error("write", bus.data() / serving_name);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "audit/report.hpp"
+#include "broker/snapshots.hpp"
 
 namespace sealbus::broker {
 namespace {
@@ -26,6 +27,7 @@ Reporter::Reporter(store::Database& database, std::filesystem::path scratch,
     : database_(database), scratch_(std::move(scratch)), doorbell_(doorbell) {
   // A report that was cut short by a crash leaves its folder behind.
   std::filesystem::remove_all(scratch_);
+  std::filesystem::remove_all(snapshots_in(scratch_.parent_path()));
 }
 
 // All are told to stop before any is awaited.
@@ -108,7 +110,9 @@ std::optional<wire::Buffer> Reporter::answer(Job& job, const std::stop_token& st
     const auto snapshot = database_.snapshot();
     state::State state(*snapshot);
     audit::Archive archive{state, *job.policy, wall_clock(), scratch_ / to_string(job.request.id), stop};
-    json = audit::report(archive, job.request.verb, job.request.arguments);
+    json = job.request.verb == snapshot_verb
+               ? take_snapshot(database_, scratch_.parent_path(), job.request.id)
+               : audit::report(archive, job.request.verb, job.request.arguments);
     if (archive.retry && Clock::now() < job.submitted + archive.retry->for_up_to) {
       job.request.arguments = std::move(archive.retry->arguments);
       return std::nullopt;

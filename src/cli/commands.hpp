@@ -14,6 +14,7 @@
   X(policy)                          \
   X(replay)                          \
   X(tools)                           \
+  X(backup)                          \
   X(trace)                           \
   X(recall)                          \
   X(trail)                           \

@@ -82,6 +82,7 @@ Exit status(const Invocation& given) {
   print_table({{"bus", answer.at("bus")},
                {"address", admin.address()},
                {"last id", answer.at("last_id")},
+               {"epoch", answer.at("epoch").dump()},
                {"agents", answer.at("agents").dump()},
                {"connections", answer.at("connections").dump()},
                {"subscriptions", answer.at("subscriptions").dump()},
@@ -90,6 +91,7 @@ Exit status(const Invocation& given) {
                {"commands held", answer.at("held").dump()},
                {"quarantined", listed(answer.at("quarantined"))}});
   print_screens(answer.at("screens"));
+  if (const std::string paused = answer.at("paused"); !paused.empty()) print("\nWARNING: " + paused);
   if (const std::vector<std::string> roles = answer.at("observing"); !roles.empty()) {
     print(
         fmt::format("\nWARNING: argument and taint rules are NOT ENFORCED for roles set to observe: {}.\n"

@@ -1,6 +1,7 @@
 #include "core/answers.hpp"
 
 #include "core/cargo.hpp"
+#include "core/epochs.hpp"
 #include "core/quarantine.hpp"
 
 namespace sealbus::core {
@@ -28,6 +29,11 @@ std::optional<Denial> check_stands(state::State& state, const state::Logged& ans
 
 void Answers::await(Link& link, Id call) {
   const auto* row = context_.state.views.calls.find(call);
+  if (row == nullptr && state::predates_epoch(context_.state, call)) {
+    wire::Builder builder;
+    context_.send(link.id, builder,
+                  fb::CreateReply(builder, raw(call), 0, wire::pack(builder, outcome_forgotten())));
+  }
   if (row == nullptr || row->caller != link.agent || link.awaited.size() >= limits::awaited_per_connection)
     return;
   link.awaited.insert(call);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/control.hpp"
+#include "core/epochs.hpp"
 #include "policy/load.hpp"
 
 namespace sealbus::core {
@@ -77,6 +78,8 @@ Answer status(Desk& desk, const Order& order) {
   answer.update({{"bus", identity::to_hex(context.broker.bus.id)},
                  {"last_id", to_string(order.id)},
                  {"policy", std::to_string(context.state.views.policy.find()->id)},
+                 {"epoch", state::epoch_of(context.state).number},
+                 {"paused", pause_warning(context.state)},
                  {"agents", agents},
                  {"connections", desk.switchboard.links().size() - 1},
                  {"subscriptions", subscriptions},

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/epochs.hpp"
 #include "core/pins.hpp"
 #include "core/quarantine.hpp"
 #include "core/recall/blocking.hpp"
@@ -72,6 +73,8 @@ Result<Id> find_original(Court& court, const policy::Tool& tool, const state::En
 
   if (const auto* keyed = key.empty() ? nullptr : views.idempotency.find(command.sender, tool.name, key)) {
     const auto* call = views.calls.find(keyed->id);
+    if (call == nullptr && !court.state.log.horizon.is_trimmed(Id{keyed->id}))
+      return key_spent_by(Id{keyed->id});
     const bool never_ran = call != nullptr && call->stage == fb::Stage::answered && call->dispatches == 0;
     if (!never_ran && (call == nullptr || call->fingerprint.empty())) {
       return code::idempotency_conflict(

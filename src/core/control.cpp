@@ -28,6 +28,7 @@ constexpr Verb verbs[] = {
     {"recall.exposed", true, nullptr, list_exposed},
     {"reset.begin", false, begin_reset},
     {"reset.end", false, end_reset},
+    {"resume", true, resume_commands},
     {"status", true, nullptr, status},
     {"checkpoint", true, nullptr, checkpoint},
     {"erase", true, erase, foresee_erasure},

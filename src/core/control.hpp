@@ -107,6 +107,9 @@ Effect erase(Desk& desk, const Order& order);
 Answer foresee_erasure(Desk& desk, const Order& order);
 Answer show_retention(Desk& desk, const Order& order);
 
+// epochs.cpp
+Effect resume_commands(Desk& desk, const Order& order);
+
 // agent_verbs.cpp
 Effect open_session(Desk& desk, const Order& order);
 Effect close_session(Desk& desk, const Order& order);

@@ -6,6 +6,7 @@
 
 #include "core/cargo.hpp"
 #include "core/commands.hpp"
+#include "core/epochs.hpp"
 #include "core/notices.hpp"
 #include "core/pins.hpp"
 #include "policy/permissions.hpp"
@@ -18,7 +19,10 @@ Dispatcher::Dispatcher(Context& context, Answers& answers)
   std::vector<Id> open;
   context_.state.views.open_calls.scan(
       [&](std::string_view key, const fb::PointerT& /*empty*/) { open.push_back(state::last_id(key)); });
-  for (const Id command : open) track(command);
+  for (const Id command : open) {
+    if (state::predates_epoch(context_.state, command)) notify_caller(context_, command, outcome_forgotten());
+    track(command);
+  }
 }
 
 std::map<state::FeedId, std::string> Dispatcher::former_feeds() const {
@@ -156,6 +160,8 @@ void Dispatcher::expire() {
                                            fmt::format("tools.{}.approval_ttl", call.tool)));
     } else if (const auto changed = check_pin(context_, call.tool)) {
       fail(command, *changed);
+    } else if (state::epoch_of(context_.state).is_paused) {
+      fail(command, paused_too_long());
     } else {
       fail(command,
            code::deadline_passed(
@@ -190,6 +196,7 @@ void Dispatcher::fail_stranded() {
 void Dispatcher::pump() {
   expire();
   fail_stranded();
+  if (backlogged_.empty() || state::epoch_of(context_.state).is_paused) return;
   std::erase_if(backlogged_, [&](const std::string& tool) {
     auto& workshop = workshops_[tool];
     pump(workshop);

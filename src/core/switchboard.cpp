@@ -7,6 +7,8 @@
 #include "policy/permissions.hpp"
 #include "state/containment.hpp"
 
+#include "core/epochs.hpp"
+
 namespace sealbus::core {
 namespace {
 
@@ -104,6 +106,7 @@ void Switchboard::greet(LinkId id, identity::KeyId key, std::string agent, const
                                             "Upgrade the older of the two."));
   }
   Id stream{hello.stream()};
+  if (state::predates_epoch(context_.state, stream)) return refuse(id, key, stream_forgotten());
   if (stream != Id::none && !is_stream_of(context_.state, stream, agent)) {
     return refuse(
         id, key,

@@ -152,6 +152,15 @@ class Applier {
     agent.reset_asked = raw(id_);
   }
 
+  void operator()(const fb::IdsSkippedT& event) { state_.log.skip_to(Id{event.next}); }
+  void operator()(const fb::EpochStartedT& event) { start_epoch(state_, id_, time_, event); }
+  void operator()(const fb::CommandsResumedT& /*event*/) { views_.epoch.edit().is_paused = false; }
+  void operator()(const fb::AgentExposedT& event) { expose_agent(state_, event); }
+  void operator()(const fb::StoreExposedT& event) { expose_store(state_, event); }
+  void operator()(const fb::KeySpentT& event) {
+    views_.idempotency.edit(event.caller, event.tool, event.key).id = event.command;
+  }
+
  private:
   State& state_;
   Views& views_;
@@ -176,6 +185,12 @@ void apply_event(State& state, Id id, Time time, const fb::EventUnion& event) {
     case fb::Event::KeyRetired:    return apply(*event.AsKeyRetired());
     case fb::Event::KeyRevoked:    return apply(*event.AsKeyRevoked());
     case fb::Event::StoreCleared:  return apply(*event.AsStoreCleared());
+    case fb::Event::IdsSkipped:    return apply(*event.AsIdsSkipped());
+    case fb::Event::EpochStarted:  return apply(*event.AsEpochStarted());
+    case fb::Event::CommandsResumed:       return apply(*event.AsCommandsResumed());
+    case fb::Event::AgentExposed:  return apply(*event.AsAgentExposed());
+    case fb::Event::StoreExposed:  return apply(*event.AsStoreExposed());
+    case fb::Event::KeySpent:      return apply(*event.AsKeySpent());
     case fb::Event::QueueOpened:   return apply(*event.AsQueueOpened());
     case fb::Event::QueueAdvanced: return apply(*event.AsQueueAdvanced());
     case fb::Event::QueueClosed:   return apply(*event.AsQueueClosed());

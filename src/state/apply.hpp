@@ -26,6 +26,12 @@ void undo_reset(fb::AgentT& agent);
 void open_recall(State& state, Time time, const fb::RecallOpenedT& opened);
 void lift_recall(State& state, Time time, Id recall);
 
+void expose_agent(State& state, const fb::AgentExposedT& exposed);
+void expose_store(State& state, const fb::StoreExposedT& exposed);
+
+// epochs.cpp
+void start_epoch(State& state, Id id, Time time, const fb::EpochStartedT& started);
+
 // calls.cpp
 void advance_calls(State& state, const Envelope& envelope, const Ruling& ruling);
 void start_call(State& state, const fb::DispatchedT& dispatched);

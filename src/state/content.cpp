@@ -91,7 +91,10 @@ Digest content_of(std::string_view entry, const std::function<Digest(const Quote
   return wire::entry_digest(parts);
 }
 
-Id successor_of(Id id, const fb::Entry& /*entry*/) { return entry_after(id); }
+Id successor_of(Id id, const fb::Entry& entry) {
+  const auto* skipped = entry.event_as_IdsSkipped();
+  return std::max(entry_after(id), skipped != nullptr ? Id{skipped->next()} : Id::none);
+}
 
 Weight weight_of(std::string_view entry) {
   const auto* published = root_of(entry).event_as_Published();

@@ -92,13 +92,14 @@ std::vector<std::string_view> keys_above(std::string_view key) {
   return above;
 }
 
-void raise_store(Views& views, const fb::DispatchedT& dispatched, const Tags& tags) {
+void raise_store(Views& views, std::string_view store, std::string_view key, const Tags& tags, Id message) {
   if (tags.empty()) return;
-  const Id command{dispatched.command};
-  raise(views.stores.edit(dispatched.store, dispatched.store_key).here, tags, command);
-  for (const auto key : keys_above(dispatched.store_key)) {
-    raise(views.stores.edit(dispatched.store, key).below, tags, command);
-  }
+  raise(views.stores.edit(store, key).here, tags, message);
+  for (const auto above : keys_above(key)) raise(views.stores.edit(store, above).below, tags, message);
+}
+
+void raise_store(Views& views, const fb::DispatchedT& dispatched, const Tags& tags) {
+  raise_store(views, dispatched.store, dispatched.store_key, tags, Id{dispatched.command});
 }
 
 std::string hidden(std::string_view key) { return "erased:" + identity::to_hex(wire::fingerprint(key)); }
@@ -141,6 +142,17 @@ void expose_receiver(State& state, Id handover, const fb::HandedT& handed) {
 void expose_store(State& state, const fb::DispatchedT& dispatched) {
   if (dispatched.store.empty()) return;
   raise_store(state.views, dispatched, state.log.at(Id{dispatched.command}).ruling().all_tags());
+}
+
+void expose_store(State& state, const fb::StoreExposedT& exposed) {
+  raise_store(state.views, exposed.store, exposed.key, Tags(exposed.tags), Id::none);
+}
+
+void expose_agent(State& state, const fb::AgentExposedT& exposed) {
+  auto& agent = state.views.agents.edit(exposed.agent);
+  raise(agent.exposure, Tags(exposed.tags), Id::none);
+  raise(agent.sessionless, Tags(exposed.sessionless), Id::none);
+  agent.has_received = agent.has_received || exposed.has_received;
 }
 
 void expose_late(State& state, const fb::ExposedT& exposed) {

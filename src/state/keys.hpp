@@ -61,6 +61,7 @@ enum class View : char {
   recalls = 'x',       // id
   blocklist = 'X',     //
   clearings = 'Y',     // AgentCleared entry
+  epoch = 'w',         //
 };
 
 inline void append_part(std::string& key, std::uint64_t number) {

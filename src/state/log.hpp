@@ -27,6 +27,8 @@ class Log {
   /// A payload that is gone reads as empty: `horizon.is_erased` tells the two apart.
   Bodies bodies(const Tree& tree);
 
+  /// Leaves the ids before `next` unused. Another entry must follow in the same batch.
+  void skip_to(Id next) { next_ = std::max(next_, next); }
   Id append(std::string_view entry);
   TreePtr append_tree(wire::Buffer entry, const wire::Column& bodies);
   /// Applies the event of the entry `entry`.

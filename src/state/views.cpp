@@ -10,6 +10,7 @@ Views::Views(Storage& storage)
       keys(storage, View::keys),
       curve_keys(storage, View::curve_keys),
       policy(storage, View::policy),
+      epoch(storage, View::epoch),
       sessions(storage, View::sessions),
       members(storage, View::members),
       stores(storage, View::stores),
@@ -31,6 +32,7 @@ Views::Views(Storage& storage)
 void Views::flush() {
   [](auto&... tables) { (tables.flush(), ...); }(alerts, open_alerts, trust);
   zones.flush();
+  epoch.flush();
   [](auto&... tables) { (tables.flush(), ...); }(agents, keys, curve_keys, policy, sessions, members, stores,
                                                  shares, queues, dead_letters, quarantines, containment,
                                                  calls, open_calls, holds, idempotency, pins, declarations);

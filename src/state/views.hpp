@@ -23,6 +23,7 @@ struct Views {
   Table<fb::KeyT> keys;
   Table<fb::PointerT> curve_keys;
   Table<fb::PointerT> policy;
+  Table<fb::EpochT> epoch;
   Table<fb::SessionT> sessions;
   Table<fb::MembershipT> members;
   Table<fb::StoredT> stores;

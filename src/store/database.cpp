@@ -11,6 +11,7 @@
 #include "base/text.hpp"
 #include "store/format.hpp"
 #include "store/handles.hpp"
+#include "store/opening.hpp"
 
 namespace sealbus::store {
 namespace {
@@ -32,7 +33,6 @@ rocksdb::DBOptions database_options() {
   options.max_total_wal_size = 96 * mib;
   options.allow_concurrent_memtable_write = false;
   options.info_log_level = rocksdb::InfoLogLevel::WARN_LEVEL;
-  options.keep_log_file_num = 2;
   options.stats_dump_period_sec = 0;
   options.stats_persist_period_sec = 0;
   options.max_open_files = 1024;
@@ -74,7 +74,7 @@ void Database::Handles::check(const rocksdb::Status& status) const {
   throw Error(code::storage_failed(
       fmt::format("The database in {} failed: {}.", printable(directory.string()), status.ToString()),
       status.IsCorruption()
-          ? "Nothing was discarded. Copy the directory before you try to repair it."
+          ? std::string(damage_remedy)
           : "Check the disk's free space and the directory's permissions, then start again."));
 }
 
@@ -85,9 +85,9 @@ Database::Database(const std::filesystem::path& directory, Durability durability
       {"log", family_options(cache, true)},
       {"bodies", family_options(cache, true)},
       {rocksdb::kDefaultColumnFamilyName, family_options(cache, false)}};
-  rocksdb::DB* db = nullptr;
   refuse_newer_format(directory);
   if (durability == Durability::frozen) {
+    rocksdb::DB* db = nullptr;
     auto options = database_options();
     options.max_open_files = -1;
     const auto& still = handles_->still.emplace(directory);
@@ -99,11 +99,8 @@ Database::Database(const std::filesystem::path& directory, Durability durability
     static_cast<void>(format());
     return;
   }
-  handles_->check(rocksdb::DB::Open(database_options(), directory, families, &handles_->families, &db));
-  handles_->db.reset(db);
-  if (durability == Durability::synced) handles_->watermark.emplace(directory, db->GetLatestSequenceNumber());
+  open_whole(*handles_, database_options(), families);
   const bool is_current = format() == current_format;
-  handles_->check(db->Flush({}, handles_->families));
   for (const auto* folder : segment_folders) handles_->segments.emplace_back(directory / folder);
   if (is_current) mark_current();
 }

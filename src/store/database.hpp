@@ -21,6 +21,8 @@ class Database {
   enum class Durability : std::uint8_t {
     synced,
     scratch,
+    /// Opened as strictly as `synced`, and never purged: for a clone that shares its segments.
+    cloned,
     /// Only for snapshots, of the moment at which it opens. It writes nothing to the directory, needs no
     /// lock on it, and may be opened while a broker serves it.
     frozen,
@@ -40,7 +42,15 @@ class Database {
   /// Records that the migration is complete.
   void mark_current();
 
+  /// Makes `folder` a database with all that has been committed, from any thread. Its large files are hard
+  /// links, so this is quick, and no backup.
+  void link_into(const std::filesystem::path& folder);
+  /// Reads every value, and throws unless it matches its checksum.
+  void read_through();
+
   struct Handles;
+  /// For the code in store/ that works below `Storage`.
+  [[nodiscard]] Handles& handles() const { return *handles_; }
 
  private:
   std::unique_ptr<Handles> handles_;

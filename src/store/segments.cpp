@@ -19,8 +19,9 @@ constexpr std::uint64_t segment_bytes = 1024 * limits::mib;
 constexpr std::uint64_t block_bytes = 4 * limits::kib;
 
 [[noreturn]] void fail(std::string_view action, const std::filesystem::path& path, std::string_view cause) {
-  throw Error(code::storage_failed(fmt::format("Cannot {} {}: {}.", action, printable(path.string()), cause),
-                                   "Check the disk and its free space, or restore the file from a copy."));
+  throw Error(code::storage_failed(
+      fmt::format("Cannot {} {}: {}.", action, printable(path.string()), cause),
+      "Check the disk and its free space. For a damaged or missing file, run `sealbus salvage`."));
 }
 
 bool is_zero(const File& file, std::uint64_t first, std::uint64_t end) {

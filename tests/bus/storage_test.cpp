@@ -60,11 +60,11 @@ TEST_CASE_FIXTURE(Written, "a damaged write-ahead log is refused, not shortened"
   CHECK(fs::file_size(log) == size);
 }
 
-TEST_CASE_FIXTURE(Written, "an operator can accept the loss of a log's end") {
+TEST_CASE_FIXTURE(Written, "the loss of a log's end is counted") {
   fs::resize_file(log, starts[50]);
   const auto error = error_of([&] { static_cast<void>(recovered()); });
   CHECK(error.denial().reason.find("last 50 writes") != std::string::npos);
-  CHECK(error.denial().remedy.find("WATERMARK") != std::string::npos);
+  CHECK(error.denial().remedy.find("sealbus salvage") != std::string::npos);
   fs::remove(directory / "WATERMARK");
   CHECK(recovered() == 50);
 }
