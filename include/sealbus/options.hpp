@@ -12,7 +12,7 @@
 namespace sealbus {
 
 struct ConnectOptions {
-  /// Where to dial instead of the key file's address.
+  /// Where to dial instead of the key file's address. Several are separated by a comma and a space.
   std::string address;
   /// How long the first connection waits for a broker to appear. Later ones retry for ever.
   Duration patience = std::chrono::seconds(2);

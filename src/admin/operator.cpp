@@ -17,6 +17,7 @@ using namespace std::chrono_literals;
 
 constexpr Duration lock_patience = 60s;
 constexpr Duration start_patience = 2s;
+constexpr Duration takeover_patience = 8s;
 constexpr Duration retry_pause = 10ms;
 
 bool is_key_of(const BusDirectory& bus, const identity::KeyFile& key) {
@@ -25,6 +26,8 @@ bool is_key_of(const BusDirectory& bus, const identity::KeyFile& key) {
 
 /// Where the directory's broker listens, waiting a moment for one that is being started.
 std::string await_serving(const BusDirectory& bus) {
+  if (const auto policy = bus.served_at() ? nullptr : bus.cluster_policy())
+    return broker::addresses_of_cluster(*policy);
   const auto started = std::chrono::steady_clock::now();
   for (;; std::this_thread::sleep_for(retry_pause)) {
     const auto address = bus.served_at();
@@ -43,6 +46,13 @@ bool is_home_of(const BusDirectory& bus, const identity::KeyFile& key) {
   return ::access(bus.key_file(broker_name).c_str(), R_OK) == 0 && is_key_of(bus, key);
 }
 
+/// A cluster may be between two leaders.
+ConnectOptions options_for(const identity::KeyFile& key, std::string address) {
+  const bool has_choice =
+      address.empty() ? key.bus.addresses.size() > 1 : address.find(", ") != std::string::npos;
+  return {std::move(address), has_choice ? takeover_patience : ConnectOptions().patience};
+}
+
 fs::path operator_key_file(const BusDirectory& bus, fs::path chosen) {
   if (!chosen.empty()) return chosen;
   // Says that there is no bus, if that is why there is no key.
@@ -57,7 +67,7 @@ Client connect(const BusDirectory& bus, const fs::path& key_file) {
   std::error_code no_keys_here;
   const bool is_local =
       fs::equivalent(fs::absolute(key_file).parent_path(), bus.keys(), no_keys_here) && is_home_of(bus, key);
-  return Client(key_file, {.address = is_local ? await_serving(bus) : std::string()});
+  return Client(key_file, options_for(key, is_local ? await_serving(bus) : std::string()));
 }
 
 Operator::Operator(BusDirectory bus, Needs needs, fs::path key_file)
@@ -65,12 +75,12 @@ Operator::Operator(BusDirectory bus, Needs needs, fs::path key_file)
       key_file_(operator_key_file(bus_, std::move(key_file))),
       key_(identity::load_key_file(key_file_)),
       address_(find_broker(needs)),
-      client_(key_file_, {.address = address_}) {}
+      client_(key_file_, options_for(key_, address_)) {}
 
 std::string Operator::find_broker(Needs needs) {
   if (!is_home_of(bus_, key_)) return {};
   const auto deadline = std::chrono::steady_clock::now() + lock_patience;
-  while (needs == Needs::data && !bus_.served_at()) {
+  while (needs == Needs::data && !bus_.served_at() && !bus_.cluster_policy()) {
     try {
       return borrowed_.emplace(bus_, broker::Mode::borrowed).endpoint();
     } catch (const Error& error) {

@@ -17,6 +17,10 @@
   X(usage, unknown_agent)         \
   X(usage, unknown_role)          \
   X(usage, already_exists)        \
+  X(usage, unsafe_database)       \
+  X(usage, cluster_mismatch)      \
+  X(failed, database_failed)      \
+  X(failed, lease_lost)           \
   X(failed, not_found)            \
   X(failed, no_broker)            \
   X(failed, cannot_listen)        \

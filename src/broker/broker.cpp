@@ -4,6 +4,7 @@
 
 #include "base/names.hpp"
 #include "broker/migrate.hpp"
+#include "broker/node.hpp"
 #include "broker/reporter.hpp"
 #include "broker/retention_log.hpp"
 #include "broker/snapshots.hpp"
@@ -30,39 +31,43 @@ core::Peer peer_of(const transport::Caller& caller) {
   return {core::LinkId{caller.connection}, caller.key_id};
 }
 
-/// A mistake in the policy should be reported before anything is created or locked.
-std::string read_valid_policy(const BusDirectory& bus) {
-  auto text = bus.read_policy();
-  policy::load_policy(text, bus.policy_file().lexically_normal().string()).or_throw();
-  return text;
-}
+/// What an engine works on: a bus's own database, or for one term a cluster's log and the node's copy of it.
+struct Ground {
+  store::Database& database;
+  store::Transaction& transaction;
+  /// Null without a cluster.
+  cluster::Leadership* leadership = nullptr;
+};
 
 }  // namespace
 
 /// Each round: receive, verify, decide, commit, deliver. The next round is verified while this one syncs.
 class Broker::Engine {
  public:
-  Engine(const BusDirectory& bus, Mode mode, const std::string& policy_text, const identity::KeyFile& key)
+  Engine(const BusDirectory& bus, const Ground& ground, const std::string& listen,
+         const std::string& policy_text, const identity::KeyFile& key)
       : bus_(bus),
-        lock_(bus, mode != Mode::borrowed),
-        database_(bus.data() / "db"),
-        transaction_(migrate(database_, key)),
+        database_(ground.database),
+        transaction_(&ground.transaction),
+        leadership_(ground.leadership),
         core_(state_, key, policy_text, wall_clock()),
         listener_(
-            key.key, mode == Mode::serving ? core_.policy()->listen : "tcp://127.0.0.1:*",
+            key.key, listen,
             [this](const identity::Bytes32& curve_key) { return core_.admit(curve_key, wall_clock()); }),
         verifier_(key.bus.id),
         endpoint_(listener_.endpoint()) {
     commit();
-    if (const auto warning = core::pause_warning(state_); !warning.empty() && mode == Mode::serving)
-      spdlog::warn("{}", warning);
-    lock_.announce(transport::dialable(endpoint_));
+  }
+
+  void warn_if_paused() {
+    if (const auto warning = core::pause_warning(state_); !warning.empty()) spdlog::warn("{}", warning);
   }
 
   [[nodiscard]] const std::string& endpoint() const { return endpoint_; }
 
-  void monitor(const std::filesystem::path& pulse_file) {
-    monitor_.emplace(state_, core_, bus_.data(), pulse_file);
+  void monitor(monitor::PulseWriter& pulse) {
+    monitor_.emplace(state_, core_, bus_.data(), pulse,
+                     leadership_ != nullptr ? metrics_of(*leadership_) : "");
   }
 
   void run(const std::stop_token& stop) {
@@ -82,6 +87,7 @@ class Broker::Engine {
         commit();
         deliver();
       }
+      if (leadership_ != nullptr) leadership_->keep_up();
       for (const auto connection : listener_.take_lost()) core_.disconnect(core::LinkId{connection}, now);
     }
     core_.save();
@@ -108,6 +114,7 @@ class Broker::Engine {
       reporter_.forget_unless([this](const auto& request) {
         return core_.is_connected({request.link, request.key});
       });
+      if (leadership_ != nullptr) core_.set_cluster_status(describe(*leadership_));
       std::error_code unknown;
       core_.set_disk_full(std::filesystem::space(bus_.data(), unknown).available < limits::free_disk_bytes);
     }
@@ -136,6 +143,10 @@ class Broker::Engine {
   }
 
   void deliver() {
+    if (leadership_ != nullptr) {
+      if (!core_.reports().empty()) leadership_->settle();
+      leadership_->confirm();
+    }
     for (const auto& [link, frame] : core_.outbox()) listener_.send(static_cast<std::uint32_t>(link), frame);
     core_.outbox().clear();
     for (auto& request : std::exchange(core_.reports(), {}))
@@ -144,6 +155,7 @@ class Broker::Engine {
 
   void send_reports() {
     doorbell_.reset();
+    if (leadership_ != nullptr) leadership_->confirm();
     for (const auto& [request, answer] : reporter_.take_finished()) {
       if (core_.is_connected({request.link, request.key}))
         listener_.send(static_cast<std::uint32_t>(request.link), answer);
@@ -151,9 +163,9 @@ class Broker::Engine {
   }
 
   BusDirectory bus_;
-  DataLock lock_;
-  store::Database database_;
-  std::unique_ptr<store::Transaction> transaction_;
+  store::Database& database_;
+  store::Transaction* transaction_;
+  cluster::Leadership* leadership_;
   state::State state_{*transaction_};
   core::Core core_;
   transport::Doorbell doorbell_;
@@ -167,20 +179,81 @@ class Broker::Engine {
   Time disk_checked_;
 };
 
+/// What outlasts an engine.
+struct Broker::Parts {
+  Parts(const BusDirectory& directory, Mode mode) : bus(directory), lock(directory, mode != Mode::borrowed) {}
+
+  void lead(cluster::Leadership& leadership, const std::stop_token& stop) const {
+    state::State state(leadership);
+    Engine term(bus, {leadership.database(), leadership, &leadership}, endpoint, policy_in_force(state, bus),
+                identity::load_key_file(bus.key_file(broker_name)));
+    if (pulse) term.monitor(*pulse);
+    spdlog::info("Leading in epoch {}", leadership.epoch());
+    term.warn_if_paused();
+    term.run(stop);
+  }
+
+  BusDirectory bus;
+  DataLock lock;
+  std::string endpoint;
+  std::unique_ptr<monitor::PulseWriter> pulse;
+  /// In a cluster, which has an engine only while it leads. Otherwise the rest.
+  std::optional<cluster::Member> member;
+  std::optional<store::Database> database;
+  std::unique_ptr<store::Transaction> transaction;
+  std::optional<Engine> engine;
+};
+
 Broker::Broker(const BusDirectory& bus, Mode mode) {
-  const auto policy_text = read_valid_policy(bus);
-  store::refuse_newer_format(bus.data() / "db");
+  // A mistake in the policy should be reported before anything is created or locked.
+  const auto policy_text = bus.read_policy();
+  const auto policy =
+      policy::load_policy(policy_text, bus.policy_file().lexically_normal().string()).or_throw();
+  const auto directory = bus.data() / "db";
+  store::refuse_newer_format(directory);
   refuse_backup(bus);
   raise_descriptor_limit();
-  engine_ =
-      std::make_unique<Engine>(bus, mode, policy_text, identity::load_key_file(bus.key_file(broker_name)));
+  const auto key = identity::load_key_file(bus.key_file(broker_name));
+  if (policy->cluster && mode != Mode::serving) {
+    throw Error(code::cluster_mismatch("A node of a cluster listens only at its policy's `listen`.",
+                                       "Run `sealbus serve` without --any-port."));
+  }
+  parts_ = std::make_unique<Parts>(bus, mode);
+  if (policy->cluster) {
+    parts_->member.emplace(take_seat(*policy, key), directory);
+    parts_->endpoint = policy->listen;
+    parts_->lock.announce(addresses_of_cluster(*policy));
+    return;
+  }
+  cluster::refuse_copy(directory);
+  auto& database = parts_->database.emplace(directory);
+  parts_->transaction = migrate(database, key);
+  auto& engine =
+      parts_->engine.emplace(bus, Ground{database, *parts_->transaction},
+                             mode == Mode::serving ? policy->listen : "tcp://127.0.0.1:*", policy_text, key);
+  if (mode == Mode::serving) engine.warn_if_paused();
+  parts_->endpoint = engine.endpoint();
+  parts_->lock.announce(transport::dialable(engine.endpoint()));
 }
 
 Broker::~Broker() = default;
 
-const std::string& Broker::endpoint() const { return engine_->endpoint(); }
-void Broker::monitor(const std::filesystem::path& pulse_file) { engine_->monitor(pulse_file); }
-void Broker::run(const std::stop_token& stop) { engine_->run(stop); }
+const std::string& Broker::endpoint() const { return parts_->endpoint; }
+bool Broker::is_in_cluster() const { return parts_->member.has_value(); }
+
+void Broker::monitor(const std::filesystem::path& pulse_file) {
+  parts_->pulse = std::make_unique<monitor::PulseWriter>(pulse_file);
+  if (parts_->engine) parts_->engine->monitor(*parts_->pulse);
+}
+
+void Broker::run(const std::stop_token& stop) {
+  if (!parts_->member) return parts_->engine.value().run(stop);
+  parts_->member->run(
+      stop, [&](cluster::Leadership& leadership) { parts_->lead(leadership, stop); },
+      [&](const cluster::Standing& standing) {
+        if (parts_->pulse) parts_->pulse->publish(metrics_of(standing));
+      });
+}
 
 BackgroundBroker::BackgroundBroker(const BusDirectory& bus, Mode mode)
     : broker_(bus, mode), thread_([this](const std::stop_token& stop) {

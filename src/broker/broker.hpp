@@ -21,8 +21,9 @@ class Broker {
   explicit Broker(const BusDirectory& bus, Mode mode = Mode::serving);
   ~Broker();
 
-  /// What the socket is bound to.
+  /// What the socket is bound to, in a cluster whenever this node leads.
   [[nodiscard]] const std::string& endpoint() const;
+  [[nodiscard]] bool is_in_cluster() const;
   /// Before `run`: keeps metrics and a heartbeat in this file, and logs denials and the operator's acts.
   void monitor(const std::filesystem::path& pulse_file);
   /// Throws if the disk fails. Nothing that was acknowledged is lost by that.
@@ -30,7 +31,8 @@ class Broker {
 
  private:
   class Engine;
-  std::unique_ptr<Engine> engine_;
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
 };
 
 /// A broker on a thread of its own.

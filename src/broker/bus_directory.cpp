@@ -8,6 +8,7 @@
 #include "base/files.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
+#include "policy/load.hpp"
 
 namespace sealbus::broker {
 namespace {
@@ -37,6 +38,16 @@ std::string BusDirectory::read_policy() const {
         "Run `sealbus init` there, or name the bus with --dir or SEALBUS_DIR."));
   }
   return read_file(policy_file(), limits::policy_bytes);
+}
+
+std::shared_ptr<const policy::Policy> BusDirectory::cluster_policy() const {
+  if (::access(policy_file().c_str(), R_OK) != 0) return nullptr;
+  const auto policy = policy::load_policy(read_policy(), "sealbus.toml");
+  return policy && (*policy)->cluster ? *policy : nullptr;
+}
+
+std::string addresses_of_cluster(const policy::Policy& policy) {
+  return fmt::format("{}", fmt::join(policy.advertise, ", "));
 }
 
 std::optional<std::string> BusDirectory::served_at() const {

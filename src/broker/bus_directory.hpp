@@ -1,9 +1,11 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <string>
 
+#include "policy/policy.hpp"
 #include "sealbus/command.hpp"
 
 namespace sealbus::broker {
@@ -22,9 +24,14 @@ struct BusDirectory {
 
   /// Throws `no_bus` if there is no policy file.
   [[nodiscard]] std::string read_policy() const;
+  /// Null unless there is a valid policy file, and it has `[cluster]`.
+  [[nodiscard]] std::shared_ptr<const policy::Policy> cluster_policy() const;
   /// Where to dial the `serve` that runs in this directory, if one does. Empty text while it is starting.
   [[nodiscard]] std::optional<std::string> served_at() const;
 };
+
+/// All of them, as `ConnectOptions::address` takes them.
+std::string addresses_of_cluster(const policy::Policy& policy);
 
 /// The right to open a bus's data. `serve` holds it for good, and an operator's command borrows it for a
 /// moment when no broker runs.

@@ -42,9 +42,12 @@ Exit back_up(const Invocation& given) {
     print_backup(backup, folder, "Every file matches its checksum.");
     return Exit::done;
   }
+  const auto policy = given.bus().cluster_policy();
   // An Operator cannot be moved, as make_unique would need.
-  std::unique_ptr<admin::Operator> admin(new auto(given.admin()));
-  print_backup(recovery::back_up(given.bus(), std::move(admin), folder), folder,
+  std::unique_ptr<admin::Operator> admin(policy ? nullptr : new auto(given.admin()));
+  print_backup(policy ? recovery::back_up(given.bus(), policy->cluster.value(), folder)
+                      : recovery::back_up(given.bus(), std::move(admin), folder),
+               folder,
                "It has no secrets. To restore it you also need keys/broker.key and keys/operator.key.");
   return Exit::done;
 }

@@ -34,6 +34,7 @@ Exit health(const Invocation& given) {
                 {"ready", pulse.is_ready()},
                 {"reason", pulse.explanation()}},
                fmt::format("{}: {}", pulse.name(), pulse.explanation()));
+  if (given.has("--leader")) return pulse.leads() ? Exit::done : Exit::failed;
   return (given.has("--live") ? pulse.is_live() : pulse.is_ready()) ? Exit::done : Exit::failed;
 }
 
@@ -42,10 +43,12 @@ http::Response answer(const Probe& probe, const http::Request& request) {
     return {.status = 405, .body = "Use GET.\n", .headers = {{"Allow", "GET, HEAD"}}};
   if (request.path == "/metrics")
     return {200, probe.read().metrics, "text/plain; version=0.0.4; charset=utf-8"};
-  if (request.path != "/healthz" && request.path != "/readyz")
-    return {404, "There are /metrics, /healthz and /readyz.\n"};
+  if (request.path != "/healthz" && request.path != "/readyz" && request.path != "/leaderz")
+    return {404, "There are /metrics, /healthz, /readyz and /leaderz.\n"};
   const auto pulse = probe.read();
-  const bool is_well = request.path == "/healthz" ? pulse.is_live() : pulse.is_ready();
+  const bool is_well = request.path == "/healthz"  ? pulse.is_live()
+                       : request.path == "/readyz" ? pulse.is_ready()
+                                                   : pulse.leads();
   return {is_well ? 200U : 503U, fmt::format("{}\n", pulse.name())};
 }
 
@@ -81,7 +84,8 @@ Menu add_probe_options(Menu command) {
 void declare_monitoring(Menu menu) {
   add_probe_options(
       menu.command("health", "Exit 0 if the broker is serving and takes messages; needs no key", health))
-      .flag("--live", "Exit 0 also when its disk is full, which a restart would not cure");
+      .flag("--live", "Exit 0 also when its disk is full, which a restart would not cure")
+      .flag("--leader", "Exit 0 only if it leads its cluster, or has none");
   add_probe_options(menu.command("metrics", "Print Prometheus metrics, or serve them; needs no key", metrics))
       .option("--listen", "[ADDRESS:]PORT", "Serve /metrics, /healthz and /readyz, by default on loopback");
 }

@@ -32,8 +32,10 @@ void run_broker(const Invocation& given) {
   for (const auto& warning : checked.findings) {
     spdlog::warn("sealbus.toml:{}: {}", warning.line, printable(warning.message + ' ' + warning.suggestion));
   }
-  monitor::log_event(spdlog::level::info, "started", "Listening on " + broker.endpoint(),
-                     {{"listen", broker.endpoint()}});
+  monitor::log_event(
+      spdlog::level::info, "started",
+      (broker.is_in_cluster() ? "Joining the cluster, to lead on " : "Listening on ") + broker.endpoint(),
+      {{"listen", broker.endpoint()}});
   if (wants_json()) print_json({{"listen", broker.endpoint()}});
   flush();
   broker.run(stop.token());
@@ -68,6 +70,15 @@ void print_screens(const nlohmann::json& screens) {
   print_table(rows);
 }
 
+void print_nodes(const nlohmann::json& cluster) {
+  std::vector<Row> rows{{"NODE", "ROLE", "ROWS BEHIND"},
+                        {cluster.at("leader"), "leader, in epoch " + cluster.at("epoch").dump(), "0"}};
+  for (const auto& follower : cluster.at("followers"))
+    rows.push_back({follower.at("name"), "follower", follower.at("lag_rows").dump()});
+  print({});
+  print_table(rows);
+}
+
 Exit status(const Invocation& given) {
   auto admin = given.live_admin();
   auto answer = admin.ask("status");
@@ -90,6 +101,7 @@ Exit status(const Invocation& given) {
                {"commands queued", answer.at("queued").dump()},
                {"commands held", answer.at("held").dump()},
                {"quarantined", listed(answer.at("quarantined"))}});
+  if (answer.contains("cluster")) print_nodes(answer.at("cluster"));
   print_screens(answer.at("screens"));
   if (const std::string paused = answer.at("paused"); !paused.empty()) print("\nWARNING: " + paused);
   if (const std::vector<std::string> roles = answer.at("observing"); !roles.empty()) {

@@ -14,6 +14,9 @@
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
+#include "cluster/copy.hpp"
+#include "cluster/transfer.hpp"
+#include "recovery/files.hpp"
 
 namespace sealbus::cli {
 namespace {
@@ -91,7 +94,17 @@ Exit verify_log(const Invocation& given) {
     const auto more = audit::read_checkpoints(read_file(file, checkpoint_file_bytes), card.id);
     saved.insert(saved.end(), more.begin(), more.end());
   }
-  const auto found = audit::verify_log(given.bus().data() / "db", card, saved, progress_notes());
+  auto directory = given.bus().data() / "db";
+  std::optional<recovery::WorkFolder> download;
+  // A backup has its cluster's policy too, and data of its own.
+  if (const auto policy = given.bus().cluster_policy();
+      policy && !given.has("--local") &&
+      (cluster::is_copy(directory) || !std::filesystem::exists(directory))) {
+    directory = download.emplace(given.bus().root / fmt::format("verifying-{}", ::getpid())).path() / "db";
+    cluster::Transfer(policy->cluster.value(), identity::to_hex(card.id), "sealbus audit verify")
+        .download_or_throw(directory);
+  }
+  const auto found = audit::verify_log(directory, card, saved, progress_notes());
   if (wants_json()) {
     print_json(to_json(found, saved.size()));
   } else if (found.problems.empty()) {
@@ -168,6 +181,7 @@ void declare_verify(Menu menu) {
                 checkpoint);
   audit.command("verify", "Check the log's chain and every signature, with public keys alone", verify)
       .repeated("--checkpoint", "FILE", "Saved checkpoints that the history must agree with")
+      .flag("--local", "In a cluster, check this node's copy instead of the shared log")
       .option("--bundle", "FILE", "Check this exported trace instead of a bus directory")
       .option("--card", "FILE", "The bus's public keys; else keys/bus.pub");
 }

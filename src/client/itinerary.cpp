@@ -5,6 +5,20 @@
 #include "base/text.hpp"
 
 namespace sealbus::client {
+namespace {
+
+std::vector<std::string> split_addresses(std::string_view list) {
+  constexpr std::string_view separator = ", ";
+  std::vector<std::string> addresses;
+  for (auto end = list.find(separator); end != std::string_view::npos; end = list.find(separator)) {
+    addresses.emplace_back(list.substr(0, end));
+    list.remove_prefix(end + separator.size());
+  }
+  addresses.emplace_back(list);
+  return addresses;
+}
+
+}  // namespace
 
 Itinerary::Itinerary(const identity::BusCard& card, std::string chosen) : chosen_(std::move(chosen)) {
   follow(card);
@@ -12,7 +26,7 @@ Itinerary::Itinerary(const identity::BusCard& card, std::string chosen) : chosen
 
 void Itinerary::follow(const identity::BusCard& card) {
   const auto current = stops_.empty() ? std::string() : stop().address;
-  addresses_ = chosen_.empty() ? card.addresses : std::vector{chosen_};
+  addresses_ = chosen_.empty() ? card.addresses : split_addresses(chosen_);
   stops_.clear();
   start_over();
   for (const auto& address : addresses_) {

@@ -75,6 +75,7 @@ Answer status(Desk& desk, const Order& order) {
   }
   const auto held = desk.dispatcher.held().size();
   auto answer = containment_status(desk);
+  if (!context.cluster_status.empty()) answer["cluster"] = nlohmann::json::parse(context.cluster_status);
   answer.update({{"bus", identity::to_hex(context.broker.bus.id)},
                  {"last_id", to_string(order.id)},
                  {"policy", std::to_string(context.state.views.policy.find()->id)},

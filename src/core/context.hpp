@@ -66,6 +66,8 @@ struct Context : Court {
   std::vector<std::pair<std::string, state::Logged>> handovers;
   /// What keeps retention from going further, if anything does.
   std::string retention_waits_for;
+  /// JSON for `status`. Empty without a cluster.
+  std::string cluster_status;
 };
 
 }  // namespace sealbus::core

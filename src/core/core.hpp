@@ -31,6 +31,7 @@ class Core {
   void reject(const Peer& peer, const Denial& denial, Time now);
   void disconnect(LinkId link, Time now);
   void set_disk_full(bool is_full) { intake_.disk_is_full = is_full; }
+  void set_cluster_status(std::string json) { context_.cluster_status = std::move(json); }
 
   /// Runs timers and hands out what is due. True if there is more to do at once.
   bool advance(Time now);

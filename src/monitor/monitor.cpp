@@ -18,13 +18,15 @@ double seconds_of(Time time) { return std::chrono::duration<double>(time.time_si
 
 }  // namespace
 
-Monitor::Monitor(state::State& state, const core::Core& core, std::filesystem::path data,
-                 std::filesystem::path pulse_file)
+Monitor::Monitor(state::State& state, const core::Core& core, std::filesystem::path data, PulseWriter& pulse,
+                 std::string more_metrics)
     : state_(state),
       core_(core),
       data_(std::move(data)),
       started_(wall_clock()),
-      pulse_(std::move(pulse_file), metrics()) {
+      pulse_(pulse),
+      more_metrics_(std::move(more_metrics)) {
+  pulse_.publish(metrics());
   state_.observer = this;
 }
 
@@ -109,8 +111,7 @@ std::string Monitor::metrics() {
   std::error_code unknown;
 
   Exposition out;
-  out.gauge("heartbeat_timestamp_seconds", "When the broker's loop made this snapshot.",
-            seconds_of(wall_clock()));
+  write_heartbeat(out);
   out.gauge("start_time_seconds", "When the broker started.", seconds_of(started_));
   out.gauge("disk_full", "Whether new messages are refused for lack of room.", core_.is_disk_full() ? 1 : 0);
   out.gauge("disk_free_bytes", "Room on the data's disk.", std::filesystem::space(data_, unknown).available);
@@ -123,7 +124,7 @@ std::string Monitor::metrics() {
             std::ranges::count_if(core_.policy()->roles, observes));
   out.gauge("policy_version", "The id of the policy in force.", state_.views.policy.find()->id);
   counters_.write(out);
-  return out.take();
+  return out.take() + more_metrics_;
 }
 
 }  // namespace sealbus::monitor

@@ -10,8 +10,9 @@ namespace sealbus::monitor {
 /// Watches a serving broker from its own thread, and tells the world outside: metrics, a heartbeat and a log.
 class Monitor final : state::Observer {
  public:
-  Monitor(state::State& state, const core::Core& core, std::filesystem::path data,
-          std::filesystem::path pulse_file);
+  /// `more_metrics` follow its own.
+  Monitor(state::State& state, const core::Core& core, std::filesystem::path data, PulseWriter& pulse,
+          std::string more_metrics);
   Monitor(const Monitor&) = delete;
   ~Monitor();
 
@@ -38,7 +39,8 @@ class Monitor final : state::Observer {
   std::chrono::steady_clock::time_point next_beat_;
   std::size_t beats_ = 0;
   bool was_disk_full_ = false;
-  PulseWriter pulse_;
+  PulseWriter& pulse_;
+  std::string more_metrics_;
 };
 
 }  // namespace sealbus::monitor

@@ -21,11 +21,13 @@ namespace {
 constexpr std::size_t locked_files = 4;
 constexpr std::string_view first_words = "# HELP sealbus_";
 
-constexpr std::array<std::pair<std::string_view, std::string_view>, 4> state_words = {
+constexpr std::array<std::pair<std::string_view, std::string_view>, 6> state_words = {
     {{"ok", "The broker is serving."},
      {"disk_full", "The broker refuses new messages until its disk has more room."},
      {"stalled", "The broker is running, but its heartbeat has stopped."},
-     {"down", "No broker is serving."}}};
+     {"down", "No broker is serving."},
+     {"following", "The broker follows its cluster's log, and could take over."},
+     {"joining", "The broker is catching up with its cluster's log, or cannot use the database."}}};
 
 double gauge_in(const std::string& metrics, std::string_view name) {
   const auto line = fmt::format("\nsealbus_{} ", name);
@@ -57,11 +59,12 @@ void require_replaceable(const std::filesystem::path& path) {
 
 }  // namespace
 
-PulseWriter::PulseWriter(std::filesystem::path path, std::string_view first) : path_(std::move(path)) {
-  require_replaceable(path_);
-  write(first);
-  thread_ = std::jthread([this](const std::stop_token& stop) { work(stop); });
+void write_heartbeat(Exposition& out) {
+  out.gauge("heartbeat_timestamp_seconds", "When the broker's loop made this snapshot.",
+            std::chrono::duration<double>(wall_clock().time_since_epoch()).count());
 }
+
+PulseWriter::PulseWriter(std::filesystem::path path) : path_(std::move(path)) { require_replaceable(path_); }
 
 PulseWriter::~PulseWriter() {
   thread_ = {};
@@ -69,6 +72,11 @@ PulseWriter::~PulseWriter() {
 }
 
 void PulseWriter::publish(std::string text) {
+  if (!thread_.joinable()) {
+    write(text);
+    thread_ = std::jthread([this](const std::stop_token& stop) { work(stop); });
+    return;
+  }
   const std::scoped_lock lock(mutex_);
   text_ = std::move(text);
   has_text_.notify_one();
@@ -111,6 +119,8 @@ Pulse read_pulse(const std::filesystem::path& path, Duration max_age) {
   if (metrics) {
     const std::chrono::duration<double> beat(gauge_in(*metrics, "heartbeat_timestamp_seconds"));
     pulse.state = gauge_in(*metrics, "disk_full") > 0 ? Pulse::State::disk_full : Pulse::State::ok;
+    if (metrics->find("\nsealbus_cluster_leader 0") != std::string::npos)
+      pulse.state = gauge_in(*metrics, "cluster_ready") > 0 ? Pulse::State::following : Pulse::State::joining;
     if (std::chrono::abs(wall_clock().time_since_epoch() - beat) > max_age)
       pulse.state = Pulse::State::stalled;
   }

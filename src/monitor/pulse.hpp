@@ -7,6 +7,7 @@
 #include <optional>
 #include <thread>
 
+#include "monitor/exposition.hpp"
 #include "sealbus/command.hpp"
 
 // The file through which a broker shows its metrics to processes that hold no key. It is in Prometheus's text
@@ -19,16 +20,17 @@ inline std::filesystem::path pulse_file_in(const std::filesystem::path& data) {
   return data / "metrics.prom";
 }
 
+void write_heartbeat(Exposition& out);
+
 /// Writes on a thread of its own, so the broker's loop never waits for the file.
 class PulseWriter {
  public:
-  /// Writes `first` before it returns, or throws.
-  PulseWriter(std::filesystem::path path, std::string_view first);
+  explicit PulseWriter(std::filesystem::path path);
   PulseWriter(const PulseWriter&) = delete;
   /// Removes the file.
   ~PulseWriter();
 
-  /// Replaces any text that has not been written yet.
+  /// Replaces any text that has not been written yet. The first is written before it returns, or it throws.
   void publish(std::string text);
 
  private:
@@ -45,14 +47,15 @@ class PulseWriter {
 };
 
 struct Pulse {
-  enum class State : std::uint8_t { ok, disk_full, stalled, down };
+  enum class State : std::uint8_t { ok, disk_full, stalled, down, following, joining };
 
   State state = State::down;
   /// With `sealbus_up` first. A broker that is down has no others.
   std::string metrics;
 
-  [[nodiscard]] bool is_live() const { return state == State::ok || state == State::disk_full; }
-  [[nodiscard]] bool is_ready() const { return state == State::ok; }
+  [[nodiscard]] bool is_live() const { return state != State::stalled && state != State::down; }
+  [[nodiscard]] bool is_ready() const { return state == State::ok || state == State::following; }
+  [[nodiscard]] bool leads() const { return state == State::ok || state == State::disk_full; }
   [[nodiscard]] std::string_view name() const;
   [[nodiscard]] std::string_view explanation() const;
 };

@@ -58,8 +58,9 @@ Checked read_policy(std::string_view toml, bool with_warnings) {
   Report report;
   auto policy = std::make_shared<Policy>();
   Setting::parse(toml, limits::policy_bytes, "", report, [&](const Setting& top) {
-    top.allow_only({"broker", "detection", "retention", "roles", "tools"});
+    top.allow_only({"broker", "cluster", "detection", "retention", "roles", "tools"});
     read_broker(top["broker"], *policy);
+    policy->cluster = read_cluster(top["cluster"], *policy);
     policy->retention = read_retention(top["retention"]);
     for (const auto& tool : named_tables(top["tools"])) policy->tools.emplace(tool.name(), read_tool(tool));
     for (const auto& role : named_tables(top["roles"])) {

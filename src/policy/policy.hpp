@@ -107,11 +107,20 @@ struct Retention {
   [[nodiscard]] bool is_set() const { return payloads || lineage || max_bytes; }
 };
 
+/// A node reads this from its own file when it starts.
+struct Cluster {
+  /// A libpq connection string.
+  std::string database;
+  Duration lease = std::chrono::seconds(2);
+  bool single_server = false;
+};
+
 struct Policy {
   std::string listen{default_listen};
   /// What agents dial, if that is not `listen`.
   std::vector<std::string> advertise;
   std::uint32_t max_deliveries = 5;
+  std::optional<Cluster> cluster;
   Detection detection;
   Retention retention;
   TextMap<Role> roles;

@@ -11,6 +11,7 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "broker/snapshots.hpp"
+#include "cluster/transfer.hpp"
 #include "recovery/files.hpp"
 #include "state/log.hpp"
 #include "store/still.hpp"
@@ -101,6 +102,22 @@ std::string to_text(const Backup& backup) {
       .dump(2);
 }
 
+/// `copy` has the database, and lies inside `folder`.
+Backup complete(Backup backup, const BusDirectory& bus, const BusDirectory& copy, const fs::path& folder) {
+  backup.last_id = check_database(copy.data() / "db");
+  fs::create_directory(copy.keys());
+  create_file(copy.policy_file(), bus.read_policy(), 0600);
+  create_file(copy.card_file(), read_file(bus.card_file(), limits::key_file_bytes), 0600);
+  backup.files = list_files(copy.root);
+  create_file(broker::backup_list_of(copy), to_text(backup), 0600);
+  seal(copy.root);
+
+  // The data comes last: without it, nothing takes the folder for a backup.
+  for (const auto& part : {copy.policy_file(), copy.keys(), copy.data()})
+    replace_file(part, folder / part.filename());
+  return backup;
+}
+
 }  // namespace
 
 std::uint64_t Backup::bytes() const {
@@ -135,7 +152,7 @@ Backup Backup::load(const fs::path& folder) {
 Backup back_up(const BusDirectory& bus, std::unique_ptr<admin::Operator> admin, const fs::path& folder) {
   const auto hold = hold_data(bus);
   claim(folder);
-  Backup backup{identity::to_hex(identity::load_bus_card(bus.card_file()).id), wall_clock()};
+  const Backup backup{identity::to_hex(identity::load_bus_card(bus.card_file()).id), wall_clock()};
   const auto frozen = freeze(bus, *admin);
   admin.reset();
   std::uint64_t bytes = 0;
@@ -145,18 +162,18 @@ Backup back_up(const BusDirectory& bus, std::unique_ptr<admin::Operator> admin, 
   const WorkFolder partial(folder / "partial");
   const BusDirectory copy{partial.path()};
   for (const auto& [path, file, size] : frozen) read_through(file, size, copy.data() / "db" / path);
-  backup.last_id = check_database(copy.data() / "db");
-  fs::create_directory(copy.keys());
-  create_file(copy.policy_file(), bus.read_policy(), 0600);
-  create_file(copy.card_file(), read_file(bus.card_file(), limits::key_file_bytes), 0600);
-  backup.files = list_files(copy.root);
-  create_file(broker::backup_list_of(copy), to_text(backup), 0600);
-  seal(copy.root);
+  return complete(backup, bus, copy, folder);
+}
 
-  // The data comes last: without it, nothing takes the folder for a backup.
-  for (const auto& part : {copy.policy_file(), copy.keys(), copy.data()})
-    replace_file(part, folder / part.filename());
-  return backup;
+Backup back_up(const BusDirectory& bus, const policy::Cluster& cluster, const fs::path& folder) {
+  const Backup backup{identity::to_hex(identity::load_bus_card(bus.card_file()).id), wall_clock()};
+  cluster::Transfer shared(cluster, backup.bus, "sealbus backup");
+  claim(folder);
+  require_room(folder, 0);
+  const WorkFolder partial(folder / "partial");
+  const BusDirectory copy{partial.path()};
+  shared.download_or_throw(copy.data() / "db");
+  return complete(backup, bus, copy, folder);
 }
 
 void check_files(const fs::path& folder, const Backup& backup, const fs::path& copy) {

@@ -36,6 +36,8 @@ struct Backup {
 /// the broker has done its part, since a borrowed broker keeps `serve` waiting.
 Backup back_up(const BusDirectory& bus, std::unique_ptr<admin::Operator> admin,
                const std::filesystem::path& folder);
+/// The same from a cluster's shared log, whether or not any broker runs.
+Backup back_up(const BusDirectory& bus, const policy::Cluster& cluster, const std::filesystem::path& folder);
 
 /// Throws `bad_backup` unless each of the backup's files matches its checksum. With `copy`, that folder gets
 /// the bytes that were checked.

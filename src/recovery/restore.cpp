@@ -5,6 +5,7 @@
 #include "base/files.hpp"
 #include "base/names.hpp"
 #include "base/text.hpp"
+#include "cluster/transfer.hpp"
 #include "identity/key_file.hpp"
 #include "policy/load.hpp"
 #include "recovery/backup.hpp"
@@ -31,16 +32,17 @@ identity::KeyFile key_for(const BusDirectory& bus, const Backup& backup) {
 /// The database that is being replaced, as a witness of what happened after the backup.
 class Witness {
  public:
-  Witness(const Staging& staging, state::Log& backup, Rewind& report) : end_of_backup_(backup.next()) {
-    if (!fs::exists(staging.current())) return;
+  Witness(const Staging& staging, const fs::path& replaced, state::Log& backup, Rewind& report)
+      : end_of_backup_(backup.next()) {
+    if (!fs::exists(replaced)) return;
     const Id last{raw(end_of_backup_) - state::ids_per_entry};
-    remains_.emplace(staging.current(), staging / "remains", state::key_of(last));
+    remains_.emplace(replaced, staging / "remains", state::key_of(last));
     continues_backup_ =
         remains_->get(state::Family::log, state::key_of(last)) == backup.entry(last).value().bytes();
     for_each_entry(*remains_, end_of_backup_, [&](Id id, const wire::Buffer& /*entry*/) { last_ = id; });
 
     std::string why_not = "The replaced database does not go on from where the backup ends.";
-    auto opened = Opened::clone(staging.current(), staging / "clone", why_not);
+    auto opened = Opened::clone(replaced, staging / "clone", why_not);
     if (continues_backup_) whole_ = std::move(opened);
     if (!whole_) report.damage.push_back(std::move(why_not));
   }
@@ -65,12 +67,13 @@ class Witness {
   std::unique_ptr<Opened> whole_;
 };
 
-Rewind rewind(const fs::path& database, const Staging& staging, const policy::Policy& policy,
-              const identity::KeyFile& key, Time now) {
+Rewind rewind(const fs::path& database, const Staging& staging, const fs::path& replaced,
+              const policy::Policy& policy, const std::string& policy_text, const identity::KeyFile& key,
+              Time now) {
   Opened restored(database);
   restored.database.read_through();
   Rewind report;
-  const Witness witness(staging, restored.state.log, report);
+  const Witness witness(staging, replaced, restored.state.log, report);
   auto* const whole = witness.whole();
   const Id end = whole != nullptr ? whole->log.next() : Id::none;
   if (end != restored.state.log.next())
@@ -82,6 +85,8 @@ Rewind rewind(const fs::path& database, const Staging& staging, const policy::Po
   rewinder.start_epoch(fb::Rewind::restore, witness.last());
   witness.tell(rewinder, restored);
   whole != nullptr ? rewinder.copy_exposure(*whole) : rewinder.assume_exposure(policy);
+  // A broker that runs alone would log its file when it starts.
+  if (policy.cluster) restored.state.record(now, state::event(fb::PolicyLoadedT{.text = policy_text}));
   restored.state.chain.sign(now);
   restored.commit();
   return report;
@@ -103,8 +108,22 @@ Rewind restore(const BusDirectory& bus, const fs::path& folder) {
   // The policy is not rewound: it may have been made stricter since.
   const auto policy_text = (fs::exists(bus.policy_file()) ? bus : copy).read_policy();
   const auto policy = policy::load_policy(policy_text, bus.policy_file().string()).or_throw();
+  auto replaced = staging.current();
+  std::optional<cluster::Transfer> shared;
+  if (policy->cluster) {
+    // A drill in an empty directory must not rewind the real bus.
+    if (!fs::exists(bus.policy_file())) {
+      throw Error(
+          code::cluster_mismatch("The backup's policy has [cluster], and this directory has no sealbus.toml.",
+                                 "Copy that file here. Keep the table to replace the cluster's log, or "
+                                 "remove it for a broker that runs alone."));
+    }
+    shared.emplace(*policy->cluster, backup.bus, "sealbus restore").require_stopped();
+    if (shared->download(staging / "shared")) replaced = staging / "shared";
+  }
   const Time now = wall_clock();
-  auto report = rewind(copy.data() / "db", staging, *policy, key, now);
+  auto report = rewind(copy.data() / "db", staging, replaced, *policy, policy_text, key, now);
+  if (shared) shared->upload(copy.data() / "db");
 
   if (!fs::exists(bus.policy_file())) create_file(bus.policy_file(), policy_text, 0644);
   if (!fs::exists(bus.card_file()))

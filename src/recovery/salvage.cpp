@@ -5,6 +5,7 @@
 #include "base/names.hpp"
 #include "base/text.hpp"
 #include "broker/migrate.hpp"
+#include "cluster/copy.hpp"
 #include "policy/load.hpp"
 #include "recovery/opened.hpp"
 #include "recovery/rebuild.hpp"
@@ -87,6 +88,7 @@ std::optional<Rewind> salvage(const broker::BusDirectory& bus) {
   const auto policy = policy::load_policy(bus.read_policy(), bus.policy_file().string()).or_throw();
   const auto key = identity::load_key_file(bus.key_file(broker_name));
   const Staging staging(bus);
+  cluster::refuse_copy(staging.current());
   if (!fs::exists(staging.current())) {
     throw Error(code::not_found(fmt::format("There is no {}.", printable(staging.current().string())),
                                 "Run `sealbus restore` with a backup."));

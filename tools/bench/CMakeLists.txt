@@ -12,4 +12,4 @@ set_source_files_properties(workloads/python.cpp PROPERTIES COMPILE_DEFINITIONS
                             SEALBUS_PYTHON_AGENTS="${CMAKE_CURRENT_SOURCE_DIR}/workloads/agents.py")
 set_target_properties(sealbus-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_include_directories(sealbus-bench PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(sealbus-bench PRIVATE sealbus_admin sealbus_mcp CLI11::CLI11 PkgConfig::peers)
+target_link_libraries(sealbus-bench PRIVATE sealbus_admin sealbus_mcp test_postgres CLI11::CLI11 PkgConfig::peers)

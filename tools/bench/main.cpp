@@ -32,6 +32,8 @@ const std::vector<Suite> suites = {
     {{"latency"}, latency},
     {{"tool-call"}, tool_call},
     {{"mcp-call"}, mcp_call},
+    {{"cluster-256"}, cluster_256},
+    {{"failover"}, failover},
     {{"cli-pipe"}, cli_pipe},
     {{"python-256"}, python_256},
     {{"python-call"}, python_call},

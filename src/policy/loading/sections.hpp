@@ -19,6 +19,8 @@ Tool read_tool(const Setting& table);
 Role read_role(const Setting& table, const TextMap<Tool>& tools);
 /// For a policy whose tools have been read.
 Detection read_detection(const Setting& table, const Policy& policy);
+/// For a policy whose `[broker]` has been read.
+std::optional<Cluster> read_cluster(const Setting& table, const Policy& policy);
 /// A trust score, or a number of its points.
 std::optional<std::uint32_t> read_points(const Setting& setting);
 

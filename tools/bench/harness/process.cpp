@@ -110,6 +110,12 @@ void Process::wait() {
       name_, [this] { return has_finished(); }, Seconds::max(), watch_interval);
 }
 
+void Process::signal(int number) const {
+  // What it does next is no failure.
+  std::erase(children, this);
+  if (!status_) ::kill(pid_, number);
+}
+
 void Process::stop(int signal) {
   std::erase(children, this);
   if (status_) return;

@@ -48,6 +48,7 @@ class Process {
   /// Throws if it has failed.
   bool has_finished();
   void wait();
+  void signal(int number) const;
   /// Sends the signal and waits, whatever the exit status.
   void stop(int signal);
 

@@ -121,10 +121,10 @@ std::string agent_name(std::string_view role, std::size_t number) {
   return fmt::format("{}-{}", role, number);
 }
 
-Sealbus::Sealbus(const Settings& settings, const Traffic& traffic)
+Sealbus::Sealbus(const Settings& settings, const Traffic& traffic, const MorePolicy& more)
     : traffic_(traffic), program_(settings.program), site_(settings.data), bus_{site_.folder()} {
-  admin::create_bus(
-      bus_, fmt::format("[broker]\nlisten = \"tcp://127.0.0.1:{}\"\n{}", site_.port(), roles_and_tools));
+  admin::create_bus(bus_, fmt::format("[broker]\nlisten = \"{}\"\n{}{}", site_.endpoint(),
+                                      more ? more(site_.endpoint()) : "", roles_and_tools));
   serve();
   enrol("publisher", traffic.publishers);
   enrol("subscriber", traffic.subscribers);

@@ -13,8 +13,11 @@ inline constexpr const char* bench_tag = "web";
 /// A real `sealbus serve` with default settings. Each agent is named after its role and a number.
 class Sealbus : public System {
  public:
+  /// Lines for the policy, which follow its `listen`.
+  using MorePolicy = std::function<std::string(const std::string& listen)>;
+
   /// Enrols the traffic's publishers and subscribers.
-  Sealbus(const Settings& settings, const Traffic& traffic);
+  Sealbus(const Settings& settings, const Traffic& traffic, const MorePolicy& more = {});
 
   [[nodiscard]] std::unique_ptr<Publisher> publisher(std::size_t number) const override;
   [[nodiscard]] std::unique_ptr<Subscriber> subscriber(std::size_t number) const override;

@@ -15,6 +15,8 @@ void agents_700(const Settings& settings, Results& results);
 void latency(const Settings& settings, Results& results);
 
 // These measure Sealbus alone.
+void cluster_256(const Settings& settings, Results& results);
+void failover(const Settings& settings, Results& results);
 void tool_call(const Settings& settings, Results& results);
 void mcp_call(const Settings& settings, Results& results);
 /// The server that `mcp_call` starts: it answers every call on standard input at once.
