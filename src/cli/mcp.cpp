@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "base/limits.hpp"
 #include "base/names.hpp"
 #include "base/paths.hpp"
@@ -37,7 +39,12 @@ Exit serve(const Invocation& given) {
                             .ttl = time_of(given, "--ttl"),
                             .wait = time_of(given, "--wait")};
   if (given.has("--session")) options.session = given.id("--session");
-  if (given.has("--scope")) options.scope = read_file(given.text("--scope"), limits::scope_bytes);
+  if (given.has("--scope")) {
+    options.scope = read_file(given.text("--scope"), limits::scope_bytes);
+    // What a failed export leaves would narrow nothing.
+    if (without_bom(*options.scope).find_first_not_of(" \t\r\n") == std::string_view::npos)
+      given.expected("--scope", "a file that is not empty");
+  }
   const StopSignal stop;
   auto client = given.agent();
   mcp::serve(client, options, STDIN_FILENO, STDOUT_FILENO, stop.token());
@@ -67,6 +74,11 @@ std::vector<std::string> folders_in(const Invocation& given, std::string_view na
 Exit import_policy(const Invocation& given) {
   const mcp::ImportOptions options{prefix_of(given), given.texts("--read"), given.texts("--write"),
                                    folders_in(given, "--under"), folders_in(given, "--scratch")};
+  for (const auto& scratch : options.scratch) {
+    const auto holds_it = [&](const std::string& folder) { return path_below(folder, scratch).has_value(); };
+    if (std::ranges::none_of(options.folders, holds_it))
+      given.expected("--scratch", "within a folder that --under names");
+  }
   const auto keys = fs::absolute(given.bus().keys()).lexically_normal().string();
   for (const auto& folder : options.folders) {
     if (path_below(folder, keys)) {

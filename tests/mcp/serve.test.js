@@ -49,15 +49,19 @@ for (const era of eras) {
   });
 }
 
-test("a tool that is slower than the client runs once, and the retry gets its result", async (t) => {
+test("a tool that is slower than the client runs once, however the call is repeated", async (t) => {
   const bus = await open(t, "assistant");
   await bus.exec("slow", "sh", "-c", 'echo ran >> "$0"; until [ -e "$0.go" ]; do sleep 0.05; done; echo done', bus.path("runs"));
   const client = await bus.client("legacy", "assistant", ["--wait", "3s"]);
   const first = await client.call("slow");
+  const repeats = await Promise.all([client.call("slow"), client.call("slow"), client.callTool({ name: "slow" })]);
   bus.write("runs.go", "");
   assert.match(textOf(first), /^Pending: /);
+  assert.deepEqual(repeats.map(textOf), Array(3).fill(textOf(first)));
   await eventually(async () => textOf(await client.call("slow")) === "done\n");
   assert.equal(fs.readFileSync(bus.path("runs"), "utf8"), "ran\n");
+  await eventually(async () => textOf(await client.call("slow")) === "done\n");
+  assert.equal(fs.readFileSync(bus.path("runs"), "utf8"), "ran\nran\n");
 });
 
 test("a command that waits for an executor is withdrawn when its call is cancelled", async (t) => {
@@ -94,13 +98,16 @@ test("a scope narrows the list and binds the calls", async (t) => {
   assert.equal(textOf(await client.call("echo", { text: "yes" })), '{"text":"yes"}');
   assert.equal(codeOf(await client.call("echo", { text: "no" })), "out_of_scope");
   assert.equal(codeOf(await client.call("slow")), "out_of_scope");
+  const blank = await bus.run("mcp", "serve", "--as", "assistant", "--scope", bus.write("blank.toml", "\ufeff\r\n"));
+  assert.equal(blank.status, 2);
+  assert.match(blank.err, /not empty/);
 });
 
 test("only the host can begin a conversation, and so shed taint", async (t) => {
   const bus = await open(t, "tasked", "scout");
   await bus.exec("print", "echo");
   const [{ id: session }] = await bus.json("session", "open", "--as", "tasked");
-  for (const words of [["server"], ["tasked"], ["tasked", "--session", session, "--scope", bus.write("scope.toml", "")]]) {
+  for (const words of [["server"], ["tasked"], ["tasked", "--session", session, "--scope", bus.write("scope.toml", "tools.echo = {}")]]) {
     const { status, out, err } = await bus.run("mcp", "serve", "--json", "--as", ...words);
     assert.deepEqual([status, out], [2, ""], err);
   }

@@ -21,42 +21,68 @@ json Calls::call(std::string_view tool, const json& arguments, std::string_view 
                  const std::stop_token& stop) {
   auto& client = conversation_.client();
   const auto options = conversation_.sending(stop);
-  const auto earlier = take_unfinished(tool, arguments);
+  const auto earlier = join(tool, arguments);
   try {
-    return to_result(earlier ? client.collect(earlier->id(), options) : client.call(tool, as_sent, options));
+    if (!earlier) return to_result(client.call(tool, as_sent, options));
+    const auto result = client.collect(earlier->id(), options);
+    forget(earlier->id());
+    return to_result(result);
   } catch (const Error& error) {
     const auto& latest = earlier ? *earlier : error;
+    const bool is_shared = earlier && leave(earlier->id());
     const bool is_cancelled = code::cancelled == error.code();
     const bool goes_on =
         is_cancelled || code::timed_out == error.code() || code::awaiting_approval == error.code();
-    if (!goes_on || latest.id() == Id::none || (is_cancelled && withdraw(latest.id())))
-      return to_result(error);
-    return pending(tool, arguments, latest);
+    // Trouble with the connection says nothing about the command.
+    if ((goes_on ? latest : error).id() == Id::none) return to_result(error);
+    if (goes_on && !(is_cancelled && !is_shared && withdraw(latest.id())))
+      return pending(tool, arguments, latest);
+    forget(latest.id());
+    return to_result(error);
   }
 }
 
 Digest Calls::key_of(std::string_view tool, const json& arguments) {
-  return wire::fingerprint(fmt::format("{} {}", tool, dump(arguments)));
+  return wire::fingerprint(fmt::format("{} {}", tool, arguments.is_null() ? "{}" : dump(arguments)));
 }
 
-std::optional<Error> Calls::take_unfinished(std::string_view tool, const json& arguments) {
+std::optional<Error> Calls::join(std::string_view tool, const json& arguments) {
   const std::lock_guard lock(mutex_);
-  std::erase_if(unfinished_,
-                [](const auto& entry) { return Clock::now() - entry.second.since > retry_time; });
-  const auto found = unfinished_.empty() ? unfinished_.end() : unfinished_.find(key_of(tool, arguments));
-  if (found == unfinished_.end()) return std::nullopt;
-  return std::move(unfinished_.extract(found).mapped().error);
+  std::erase_if(unfinished_, [](const auto& entry) {
+    return entry.second.waiters == 0 && Clock::now() - entry.second.since > retry_time;
+  });
+  if (unfinished_.empty()) return std::nullopt;
+  const auto key = key_of(tool, arguments);
+  // Equal calls that were made side by side are several commands, and each retry should get one of its own.
+  Unfinished* chosen = nullptr;
+  for (auto& [id, command] : unfinished_) {
+    if (command.key == key && (chosen == nullptr || command.waiters < chosen->waiters)) chosen = &command;
+  }
+  if (chosen == nullptr) return std::nullopt;
+  ++chosen->waiters;
+  return chosen->error;
+}
+
+bool Calls::leave(Id command) {
+  const std::lock_guard lock(mutex_);
+  const auto found = unfinished_.find(command);
+  return found != unfinished_.end() && found->second.waiters > 0 && --found->second.waiters > 0;
+}
+
+void Calls::forget(Id command) {
+  const std::lock_guard lock(mutex_);
+  unfinished_.erase(command);
 }
 
 json Calls::pending(std::string_view tool, const json& arguments, const Error& error) {
   {
     const std::lock_guard lock(mutex_);
-    std::erase_if(unfinished_, [&](const auto& entry) { return entry.second.error.id() == error.id(); });
-    if (unfinished_.size() >= limits::mcp_unfinished_calls) {
+    unfinished_.try_emplace(error.id(), Unfinished{key_of(tool, arguments), error}).first->second.since =
+        Clock::now();
+    if (unfinished_.size() > limits::mcp_unfinished_calls) {
       unfinished_.erase(
           std::ranges::min_element(unfinished_, {}, [](const auto& entry) { return entry.second.since; }));
     }
-    unfinished_.emplace(key_of(tool, arguments), Unfinished{error, Clock::now()});
   }
   const auto id = to_string(error.id());
   const bool is_held = code::awaiting_approval == error.code();

@@ -21,20 +21,26 @@ class Calls {
 
  private:
   struct Unfinished {
+    Digest key;
     Error error;
     Clock::time_point since;
+    std::size_t waiters = 0;
   };
 
   /// The same whatever the order of the keys, which a model will not keep.
   static Digest key_of(std::string_view tool, const json& arguments);
-  std::optional<Error> take_unfinished(std::string_view tool, const json& arguments);
+  /// Counts this call as waiting for the command that it repeats, if there is one.
+  std::optional<Error> join(std::string_view tool, const json& arguments);
+  /// Undoes `join`. True if another call still waits for the command.
+  bool leave(Id command);
+  void forget(Id command);
   json pending(std::string_view tool, const json& arguments, const Error& error);
   /// False if it is too late.
   bool withdraw(Id command);
 
   const Conversation& conversation_;
   std::mutex mutex_;
-  std::multimap<Digest, Unfinished> unfinished_;
+  std::map<Id, Unfinished> unfinished_;
 };
 
 }  // namespace sealbus::mcp
