@@ -48,6 +48,32 @@ test("no text breaks out of its string, and no hint grants anything", async (t) 
   assert.equal(status, 3);
 });
 
+test("what is named like a path or a URL is confined, however loosely it is typed", async (t) => {
+  const bus = new Bus(t);
+  const string = { type: "string" };
+  const cases = [
+    ["path", {}],
+    ["path", { anyOf: [{ type: "null" }, string] }],
+    ["path", { anyOf: [string, { type: "array", items: string }] }],
+    ["paths", { type: ["string", "array"], items: string }, (path) => [path]],
+    ["files", { type: "array" }, (path) => [path]],
+    ...["output_file", "inputFile", "file_name", "dest"].map((name) => [name, string]),
+  ];
+  const tools = [...cases, ["url", {}], ["profile", string]].map(([name, schema], n) => ({ name: `t${n}`, inputSchema: { properties: { [name]: schema } } }));
+  bus.write("bus/sealbus.toml", await draft(bus, tools, "--under", "/data", ...tools.flatMap((tool) => ["--read", tool.name])));
+  const status = async (n, args) => (await bus.run("policy", "explain", "--role", "assistant", `t${n}`, JSON.stringify(args))).status;
+  for (const [n, [name, schema, as = (path) => path]] of cases.entries()) {
+    const verdicts = [await status(n, { [name]: as("/data/a") }), await status(n, { [name]: as("/other/a") })];
+    assert.deepEqual(verdicts, [0, 3], JSON.stringify([name, schema]));
+  }
+  assert.equal(await status(cases.length, { url: "https://example.com/" }), 3);
+  assert.equal(await status(cases.length + 1, { profile: "work" }), 0);
+
+  const astray = await bus.run("mcp", "import", "--under", "/data", "--scratch", "/other", "--", ...scripted("unruly"), bus.root);
+  assert.equal(astray.status, 2);
+  assert.match(astray.err, /--scratch.*--under/s);
+});
+
 test("any schema gives a valid policy", async (t) => {
   let state = 1;
   const pick = (options) => options[(state = (state * 48271) % 2147483647) % options.length];

@@ -39,9 +39,11 @@ std::string type_of(const json& schema) {
 }
 
 bool suggests_path(std::string_view name, bool has_folders) {
-  static const RE2 path("(?i).*(path|dir|directory|folder|filename)s?|cwd|files?");
+  static const RE2 path(
+      "(?i:.*(path|dir|directory|directories|folder|file_?name)s?|cwd|(.*[_-])?files?)|.*Files?");
+  static const RE2 end_of_move("source|destination|src|dst|dest");
   return RE2::FullMatch(std::string(name), path) ||
-         (has_folders && (name == "source" || name == "destination"));
+         (has_folders && RE2::FullMatch(std::string(name), end_of_move));
 }
 
 bool suggests_url(std::string_view name, const json& schema) {
@@ -82,7 +84,10 @@ void RuleDraft::add(const std::string& key, std::string_view setting, std::strin
 const json& RuleDraft::simplified(const json& schema) const {
   const json* inner = &schema;
   const auto& options = member(schema, "anyOf");
-  if (options.is_array() && options.size() == 2 && text_in(options[1], "type") == "null") inner = &options[0];
+  if (options.is_array() && options.size() == 2) {
+    if (text_in(options[0], "type") == "null") inner = &options[1];
+    if (text_in(options[1], "type") == "null") inner = &options[0];
+  }
   const auto link = text_in(*inner, "$ref");
   for (const std::string_view folder : {"$defs", "definitions"}) {
     const auto start = fmt::format("#/{}/", folder);
@@ -119,7 +124,11 @@ void RuleDraft::add_rule(const std::string& key, std::string_view name, const js
   const auto before = text.size();
   const auto description = text_in(given.contains("description") ? given : schema, "description");
   if (!description.empty()) add(key, "description", toml_prose(description));
-  const auto type = type_of(schema);
+  const bool is_place = suggests_url(name, schema) || suggests_path(name, !folders_.empty());
+  const auto& items = member(schema, "items");
+  auto type = type_of(schema);
+  // Without a type, a path or a URL could have no rule.
+  if (type.empty() && is_place) type = items.is_object() ? "array" : "string";
   if (!type.empty()) add(key, "type", dump(type));
   // Left out, a path or a URL would be the server's own choice.
   if (type == "string" && add_string(key, name, schema)) is_required = true;
@@ -130,8 +139,8 @@ void RuleDraft::add_rule(const std::string& key, std::string_view name, const js
     add(key, "max_length", dump(longest));
   if (!is_required) add(key, "optional", "true");
 
-  if (depth < deepest && type == "array" && member(schema, "items").is_object()) {
-    add_rule(key + ".items", name, schema["items"], true, depth + 1);
+  if (depth < deepest && type == "array" && (items.is_object() || is_place)) {
+    add_rule(key + ".items", name, items, true, depth + 1);
   }
   if (depth < deepest && type == "object") add_members(key + ".fields", schema, depth);
   if (text.size() == before) text += fmt::format("{} = {{}}  # Any value.\n", key);
