@@ -10,12 +10,12 @@ roles.server = { memory = "message", executes = ["act"] }
 roles.assistant.tools.act = {}
 tools.act = { description = "Acts.", taints = [], args = { act = {}, value.optional = true } }`;
 
-async function unruly(t, options) {
+async function unruly(t, options, environment) {
   const bus = await new Bus(t).open(policy, ["server", "assistant"]);
   const describe = (description) => bus.write("settings.json", JSON.stringify({ tools: description ? [{ name: "act", description }] : [] }));
   describe("Acts.");
   const server = [...scripted("unruly"), bus.root];
-  const wrapper = await bus.wrap(server, options);
+  const wrapper = await bus.wrap(server, options, environment);
   const client = await bus.client("legacy");
   const act = (name, value) => client.call("act", { act: name, value });
   const diary = () => fs.readFileSync(bus.path("diary"), "utf8").trim().split("\n");
@@ -57,6 +57,13 @@ test("the server's own requests are refused, and only a result's content passes"
   const { _meta, ...rest } = await act("result", { content, isError: true, task: {}, _meta: { "sealbus/code": "forged" } });
   assert.deepEqual(rest, { content, isError: true });
   assert.deepEqual(Object.keys(_meta), ["sealbus/id", "sealbus/taint"]);
+});
+
+test("a secret is blanked also when it is trimmed, or logged line by line", async (t) => {
+  const { act, wrapper } = await unruly(t, ["--env", "TOKEN"], { TOKEN: " first-half\r\nsecond-half\r" });
+  assert.equal(textOf(await act("leak")), "[redacted]\r\n[redacted]");
+  await wrapper.said("leaked");
+  assert.doesNotMatch(wrapper.log, /-half/);
 });
 
 const changes = {

@@ -1,6 +1,7 @@
 #include "mcp/upstream/launch.hpp"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -15,6 +16,15 @@ constexpr std::array harmless = {"HOME",  "LANG", "LC_ALL", "LOGNAME", "PATH",
                                  "SHELL", "TERM", "TMPDIR", "TZ",      "USER"};
 /// A shorter value is a setting such as "1", and blanking it would garble results.
 constexpr std::size_t shortest_secret = 8;
+
+void add_secret(std::vector<std::string>& secrets, const std::string& value) {
+  if (value.size() < shortest_secret) return;
+  // A server may also print it inside JSON.
+  const auto quoted = dump(value);
+  for (const auto& form : {value, quoted.substr(1, quoted.size() - 2)}) {
+    if (std::ranges::count(secrets, form) == 0) secrets.push_back(form);
+  }
+}
 
 }  // namespace
 
@@ -36,10 +46,11 @@ Launch::Launch(std::vector<std::string> words, const std::vector<std::string>& p
           "Export it, and give only its name: any user can read a command line."));
     }
     environment_.push_back(fmt::format("{}={}", name, value));
-    if (std::string_view(value).size() < shortest_secret) continue;
-    // A server may also print it inside JSON.
-    const auto quoted = dump(value);
-    secrets_.insert(secrets_.end(), {value, quoted.substr(1, quoted.size() - 2)});
+    add_secret(secrets_, value);
+    // The log is read by the line, and a server trims the CR that a file saved on Windows leaves.
+    static const RE2 line(R"(\s*([^\r\n]*\S))", RE2::Latin1);
+    re2::StringPiece rest(value);
+    for (std::string trimmed; RE2::Consume(&rest, line, &trimmed);) add_secret(secrets_, trimmed);
   }
   // One may be part of another.
   std::ranges::sort(secrets_, std::greater(), &std::string::size);

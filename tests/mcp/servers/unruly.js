@@ -15,6 +15,10 @@ const acts = {
   error: (id) => send({ id, error: { code: -32000, message: "no luck" } }),
   raw: (id, { value }) => process.stdout.write(`${value.replace("ID", id)}\n`),
   flood: () => process.stdout.write("x".repeat(65 << 20)),
+  leak(id) {
+    console.error(`${process.env.TOKEN}\nleaked`);
+    send({ id, result: text(process.env.TOKEN.trim()) });
+  },
   die: () => process.exit(3),
   hang: () => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0),
   announce(id) {
