@@ -15,14 +15,19 @@ from sealbus.langgraph import BusState
 
 
 class ObedientModel(BaseChatModel):
-    """Makes the calls that the user's message lists, numbered afresh each turn, and then stops."""
+    """Makes the calls that the user's message lists, numbered afresh each turn, and then stops.
+
+    A list of arguments makes several calls of one tool, all with one id.
+    """
 
     _llm_type = "obedient"
 
     def _generate(self, messages, stop=None, run_manager=None, **_):
         wanted = json.loads(messages[-1].content) if messages[-1].type == "human" else {}
         calls = [
-            {"name": name, "args": args, "id": f"call_{n}"} for n, (name, args) in enumerate(wanted.items())
+            {"name": name, "args": args, "id": f"call_{n}"}
+            for n, (name, each) in enumerate(wanted.items())
+            for args in (each if isinstance(each, list) else [each])
         ]
         return ChatResult(generations=[ChatGeneration(message=AIMessage("", tool_calls=calls))])
 

@@ -53,7 +53,15 @@ def test_a_denial_reaches_the_model_and_other_threads_stay_clean(tools, ran, run
     assert ran == ["fine", "fine"]
 
 
-@pytest.mark.parametrize("calls", [{"unheard_of": {}}, {"not a name!": {}}, {"echo": {"text": float("nan")}}])
+@pytest.mark.parametrize(
+    "calls",
+    [
+        {"unheard_of": {}},
+        {"not a name!": {}},
+        {"echo": {"text": float("nan")}},
+        {"send": {"body": {"$ref": "7"}}},
+    ],
+)
 def test_a_models_mistake_is_its_own_to_correct(tools, calls):
     assert last_result(build(tools).invoke(asking(**calls), thread("one"))).status == "error"
 
@@ -65,6 +73,11 @@ def test_local_tools_run_beside_the_buss(tools, ran, run):
 
     state = run(build(tools, node=tools.node([double])), asking(echo={"text": "x"}, double={"number": 4}))
     assert (ran, last_result(state).content) == (["x"], "8")
+
+
+def test_calls_that_share_an_id_each_run(tools, ran, run):
+    run(build(tools), asking(echo=[{"text": "a"}, {"text": "b"}]))
+    assert sorted(ran) == ["a", "b"]
 
 
 def test_a_retried_node_runs_its_command_once(tools, ran):
@@ -126,3 +139,19 @@ def test_a_hold_pauses_the_graph(broker, tools, ran, run, decision, status, paid
     getattr(reviewer, decision)(hold.command)
     assert last_result(run(graph, Command(resume=True))).status == status
     assert ran == paid
+
+
+def test_a_rejection_stands_while_the_node_waits_for_another_hold(broker, tools, ran, run):
+    graph, reviewer = build(tools), broker.client("reviewer")
+    one_by_one = {**thread("one"), "max_concurrency": 1}
+    graph.invoke(asking(pay=[{"amount": 1}, {"amount": 2}]), one_by_one)
+    for amount, decide in [(1, reviewer.reject), (2, reviewer.approve)]:
+        [command] = [each.command for each in reviewer.holds() if each.command.arguments["amount"] == amount]
+        decide(command)
+        state = (
+            graph.invoke(Command(resume=True), one_by_one)
+            if amount == 1
+            else run(graph, Command(resume=True))
+        )
+    assert [each.status for each in state["messages"] if each.type == "tool"] == ["error", "success"]
+    assert (reviewer.holds(), ran) == ([], [2])

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections import OrderedDict
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Annotated, Any, NoReturn, Unpack
 
@@ -23,6 +24,7 @@ __all__ = ["BusState", "BusTools"]
 
 _Outcome = ToolMessage | Command[Any]
 _SESSION = "sealbus_session"
+_REJECTIONS_KEPT = 4096
 
 
 def _keep_session(current: str, update: str) -> str:
@@ -74,10 +76,11 @@ class _Call:
         self.tool = request.tool_call["name"]
         # As text, so that a model's NaN or lone surrogate is the broker's to refuse and explain.
         self.arguments = json.dumps(request.tool_call["args"], sort_keys=True)
-        # Some models number their calls afresh in each turn.
+        # Some models number their calls afresh in each turn, and some give all of them one id.
         turn = next(each.id for each in reversed(request.state["messages"]) if isinstance(each, AIMessage))
-        key = hashlib.sha256(json.dumps([session, turn, self.id]).encode()).hexdigest()
-        self.options = SendOptions(session=int(session), idempotency_key=key, timeout=timeout)
+        identity = json.dumps([session, turn, self.id, self.tool, self.arguments])
+        self.key = hashlib.sha256(identity.encode()).hexdigest()
+        self.options = SendOptions(session=int(session), idempotency_key=self.key, timeout=timeout)
 
     def result(self, result: Message) -> ToolMessage:
         return self._answer(render_for_prompt(result), result.failed, {"id": str(result.id)})
@@ -110,6 +113,9 @@ class BusTools:
         self._client = self._async.blocking
         self._timeout = timeout
         self._session = session
+        # The broker tells of a rejection once and then frees the key. A node that pauses for another of its
+        # calls starts again, and would put the rejected one before a person a second time.
+        self._rejections: OrderedDict[str, Error] = OrderedDict()
         self.begin = RunnableLambda(self._begin, self._begin_async, name="begin")
         """The node that opens a new thread's session. It goes before the model."""
 
@@ -146,10 +152,12 @@ class BusTools:
         if request.tool is not None:
             return run_locally(request)
         call = _Call(request, self._timeout)
+        if rejection := self._rejections.get(call.key):
+            return call.refusal(rejection)
         try:
             result = self._client.call(call.tool, call.arguments, on_hold=_pause_for_approval, **call.options)
         except Error as error:
-            return call.refusal(error)
+            return self._refusal(call, error)
         return call.result(result)
 
     async def _call_async(
@@ -158,10 +166,19 @@ class BusTools:
         if request.tool is not None:
             return await run_locally(request)
         call = _Call(request, self._timeout)
+        if rejection := self._rejections.get(call.key):
+            return call.refusal(rejection)
         try:
             result = await self._async.call(
                 call.tool, call.arguments, on_hold=_pause_for_approval, **call.options
             )
         except Error as error:
-            return call.refusal(error)
+            return self._refusal(call, error)
         return call.result(result)
+
+    def _refusal(self, call: _Call, error: Error) -> ToolMessage:
+        if error.code == "approval_rejected":
+            self._rejections[call.key] = error.with_traceback(None)
+            if len(self._rejections) > _REJECTIONS_KEPT:
+                self._rejections.popitem(last=False)
+        return call.refusal(error)
