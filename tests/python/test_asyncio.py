@@ -162,3 +162,19 @@ def test_a_cancelled_executor_tells_its_caller(assistant, worker):
             await AsyncClient(assistant).serve(echo)
 
     asyncio.run(main())
+
+
+def test_a_cancellation_inside_a_tool_fails_one_call(assistant, worker):
+    async def echo(text):
+        if text == "give up":
+            download = asyncio.create_task(asyncio.Event().wait())
+            download.cancel()
+            await download
+        return text
+
+    async def main():
+        caller = sealbus.AsyncClient(assistant)
+        async with sealbus.AsyncClient(worker).serving(echo):
+            return [(await caller.call("echo", {"text": text})).failed for text in ("give up", "go on")]
+
+    assert asyncio.run(main()) == [True, False]

@@ -160,3 +160,9 @@ def test_the_command_is_in_the_package():
 def test_examples(example, expected, capsys):
     runpy.run_path(str(Path(__file__).parents[2] / "examples" / "python" / example), run_name="__main__")
     assert expected in capsys.readouterr().out
+
+
+def test_a_files_name_is_not_taken_for_a_policy():
+    with fails("invalid_input") as caught:
+        sealbus.PrivateBroker("sealbus.toml")
+    assert "Path" in caught.value.remedy

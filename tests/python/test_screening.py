@@ -2,9 +2,9 @@ import asyncio
 import threading
 
 import pytest
-from support import PATIENCE, fails
 
 import sealbus
+from support import PATIENCE, fails
 
 POLICY = """
 roles.writer.publish = ["docs.>"]

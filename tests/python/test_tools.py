@@ -1,3 +1,4 @@
+import functools
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -139,3 +140,28 @@ def test_the_granted_tools_are_listed(assistant):
     [listed] = assistant.tools(scope="tools.echo = {}")
     assert listed.name == "echo"
     assert "text" in listed.input_schema["properties"]
+
+
+def test_a_method_can_be_a_tool(assistant, worker):
+    class Parrot:
+        ending = "!"
+
+        @sealbus.tool(name="echo")
+        def repeat(self, text):
+            return text + self.ending
+
+    assert Parrot().repeat("a") == "a!"
+    with worker.serving(Parrot().repeat):
+        assert assistant.call("echo", {"text": "b"}).text == "b!"
+    with pytest.raises(TypeError, match="name="):
+        worker.serve(functools.partial(Parrot.repeat, Parrot()))
+
+
+def test_a_session_that_cannot_be_closed_hides_no_exception(assistant):
+    def work():
+        with assistant.session():
+            assistant.close()
+            raise KeyError
+
+    with pytest.raises(KeyError):
+        work()

@@ -138,8 +138,11 @@ class AsyncClient:
         session = await self.open_session(**options)
         try:
             yield session
-        finally:
-            await self.close_session(session)
+        except BaseException:
+            with suppress(Error):
+                await self.close_session(session)
+            raise
+        await self.close_session(session)
 
     async def holds(self) -> list[Hold]:
         return await self._driver().finish(self._agent.holds())

@@ -9,7 +9,7 @@ import logging
 import os
 import weakref
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, Self, Unpack
 
 from . import _native, _resetting, _screening, _serving
@@ -143,8 +143,12 @@ class Client:
         session = self.open_session(**options)
         try:
             yield session
-        finally:
-            self.close_session(session)
+        except BaseException:
+            # A failure to close would hide this one, and the session expires anyway.
+            with suppress(Error):
+                self.close_session(session)
+            raise
+        self.close_session(session)
 
     def holds(self) -> list[Hold]:
         """The commands that this agent may approve. Reading them exposes it to their taint."""

@@ -46,6 +46,9 @@ class PrivateBroker:
     """
 
     def __init__(self, policy: str | os.PathLike[str]) -> None:
+        if isinstance(policy, str) and policy.endswith(".toml") and "\n" not in policy:
+            reason = f"A str is a policy's text, and {policy!r} looks like a file's name."
+            raise UsageError("invalid_input", reason, "Give a pathlib.Path.")
         text = policy.encode() if isinstance(policy, str) else Path(policy).read_bytes()
         self.directory = Path(tempfile.mkdtemp(prefix="sealbus-"))
         self._roles: dict[str, str] = {}

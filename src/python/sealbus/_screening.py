@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import inspect
 import json
 import logging
@@ -11,7 +10,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from ._native import Agent, Message
-from ._serving import Worker
+from ._serving import Worker, call_from_loop
 
 Tags = Iterable[str]
 
@@ -43,7 +42,5 @@ class Screener(Worker):
 
     async def _run_async(self, message: Message) -> None:
         with self._reporting_failure(message):
-            classify = self._classify
-            is_async = inspect.iscoroutinefunction(classify)
-            tags = classify(message) if is_async else await asyncio.to_thread(classify, message)
-            self._answer(await tags if inspect.isawaitable(tags) else tags)
+            is_async = inspect.iscoroutinefunction(self._classify)
+            self._answer(await call_from_loop(self._classify, message, is_async))

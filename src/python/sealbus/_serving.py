@@ -26,6 +26,18 @@ if TYPE_CHECKING:
 _log = logging.getLogger("sealbus")
 
 
+async def call_from_loop(function: Callable[[Any], Any], argument: object, is_async: bool) -> Any:
+    """Runs a user's function: on a thread, unless it is async."""
+    try:
+        result = function(argument) if is_async else await asyncio.to_thread(function, argument)
+        return await result if inspect.isawaitable(result) else result
+    except asyncio.CancelledError as error:
+        # Unless the worker itself was cancelled, this is one call's failure and the worker goes on.
+        if (task := asyncio.current_task()) and not task.cancelling():
+            raise RuntimeError("something that it awaited was cancelled") from error
+        raise
+
+
 class Worker(ABC):
     """Answers what an operation tells it, one thing at a time."""
 
@@ -79,9 +91,8 @@ class Executor(Worker):
 
     async def _run_async(self, command: Command) -> None:
         with self._reporting_failure(command):
-            run = self.tool.run
-            result = run(command) if self.tool.is_async else await asyncio.to_thread(run, command)
-            self.operation.answer(*to_outcome(await result if inspect.isawaitable(result) else result))
+            result = await call_from_loop(self.tool.run, command, self.tool.is_async)
+            self.operation.answer(*to_outcome(result))
 
 
 def executors_of(agent: Agent, tools: Sequence[Callable[..., Any]], workers: int) -> list[Executor]:

@@ -6,6 +6,7 @@ import functools
 import inspect
 import json
 from collections.abc import Callable
+from types import MethodType
 from typing import Any, Generic, NamedTuple, ParamSpec, TypeVar, overload
 
 from ._native import Command
@@ -32,6 +33,8 @@ class Tool(Generic[P, R]):
     """A function that a client can serve. It can still be called as before."""
 
     def __init__(self, function: Callable[P, R], name: str | None = None) -> None:
+        if not name and not hasattr(function, "__name__"):
+            raise TypeError(f"{function!r} has no name: serve sealbus.tool(name=...)(it)")
         functools.update_wrapper(self, function)
         self.function = function
         self.name = name or function.__name__
@@ -41,6 +44,12 @@ class Tool(Generic[P, R]):
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         return self.function(*args, **kwargs)
+
+    def __get__(self, instance: object, owner: type | None = None) -> Tool[..., R]:
+        """A decorated method is bound like any other."""
+        if instance is None or not inspect.isfunction(self.function):
+            return self
+        return Tool(MethodType(self.function, instance), self.name)
 
     def run(self, command: Command) -> R:
         """Calls the function with the command's arguments as keywords."""
