@@ -15,6 +15,7 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fstack-protec
 
 include(cmake/dependencies.cmake)
 include(cmake/layers.cmake)
+include(cmake/page.cmake)
 
 add_subdirectory(schemas)
 if(PROJECT_IS_TOP_LEVEL)

@@ -6,5 +6,7 @@ export default [
   js.configs.recommended,
   { rules: { eqeqeq: "error", "no-var": "error", "prefer-const": "error" } },
   { files: ["tests/**/*.js"], languageOptions: { globals: globals.node } },
-  { files: ["src/**/*.js"], languageOptions: { globals: globals.browser } },
+  { files: ["src/**/*.js"], languageOptions: { globals: { ...globals.browser, d3: "readonly" } } },
+  // Some of their functions run in the page.
+  { files: ["tests/console/*.js"], languageOptions: { globals: globals.browser } },
 ];

@@ -23,6 +23,8 @@ sealbus_layer(demo sealbus_admin)
 sealbus_layer(mcp sealbus_client sealbus_policy spdlog::spdlog)
 set_source_files_properties(mcp/protocol/rpc.cpp PROPERTIES COMPILE_DEFINITIONS SEALBUS_VERSION="${PROJECT_VERSION}")
 sealbus_layer(http sealbus_base Boost::headers Threads::Threads)
+sealbus_layer(console sealbus_admin sealbus_http)
+sealbus_page(sealbus_console console/page)
 
 # What an agent links: it sees the public headers and nothing else.
 add_library(sealbus_sdk INTERFACE)
@@ -33,7 +35,7 @@ add_library(sealbus::sealbus ALIAS sealbus_sdk)
 
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(sealbus ${cli_sources})
-target_link_libraries(sealbus PRIVATE sealbus_demo sealbus_mcp sealbus_http sealbus_recovery CLI11::CLI11)
+target_link_libraries(sealbus PRIVATE sealbus_demo sealbus_mcp sealbus_console sealbus_recovery CLI11::CLI11)
 set_target_properties(sealbus PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 # Optimising CLI11 takes the compiler longer than it could ever save.
 set_source_files_properties(cli/menu.cpp PROPERTIES COMPILE_OPTIONS -O0

@@ -59,5 +59,10 @@ file(GLOB mcp_tests CONFIGURE_DEPENDS mcp/*.test.js)
 add_test(NAME mcp COMMAND node --test ${mcp_tests})
 set_tests_properties(mcp PROPERTIES TIMEOUT 600 ENVIRONMENT SEALBUS_PROGRAM=$<TARGET_FILE:sealbus>)
 
+# These drive the console, with Chromium among others.
+file(GLOB console_tests CONFIGURE_DEPENDS console/*.test.js)
+add_test(NAME console COMMAND node --test ${console_tests})
+set_tests_properties(console PROPERTIES TIMEOUT 600 ENVIRONMENT SEALBUS_PROGRAM=$<TARGET_FILE:sealbus>)
+
 # Unlike the other tests, the simulated fleet is optimised: it has millions of deeds to make up.
 set_source_files_properties(detect/workforce.cpp detect/week.cpp PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release,RelWithDebInfo>:-O2>")

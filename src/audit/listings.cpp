@@ -97,6 +97,7 @@ std::string list_agents(Archive& archive, const Request& /*request*/) {
     agents.push_back({{"name", state::name_at(key, 1)},
                       {"role", agent.role},
                       {"quarantined", state::is_quarantined(archive.state, state::name_at(key, 1))},
+                      {"trust", explain_trust(archive, state::name_at(key, 1)).at("score")},
                       {"exposure", exposure.names()},
                       {"valid_keys", std::ranges::count_if(agent.keys, is_valid)}});
   });

@@ -1,3 +1,5 @@
+#include "cli/approvals.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -11,9 +13,8 @@
 #include "cli/stop_signal.hpp"
 
 namespace sealbus::cli {
-namespace {
 
-Json to_json(const Hold& hold) {
+Json hold_json(const Hold& hold) {
   auto object = Json::parse(message_json(hold.command));
   // Text, not an object: parsing and writing it again could change what the executor will read.
   if (!hold.command.withheld) object["arguments"] = hold.command.arguments;
@@ -28,8 +29,10 @@ Json to_json(const Hold& hold) {
   return object;
 }
 
+namespace {
+
 void print_hold(const Hold& hold) {
-  if (wants_json()) return print_json(to_json(hold));
+  if (wants_json()) return print_json(hold_json(hold));
   const auto detail = [](std::string_view label, std::string_view text) {
     print(fmt::format("  {:11}{}", label, printable(text)));
   };

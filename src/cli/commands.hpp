@@ -8,6 +8,7 @@
   X(demo)                            \
   X(init)                            \
   X(serve)                           \
+  X(console)                         \
   X(identities)                      \
   X(alerts)                          \
   X(quarantine)                      \

@@ -26,13 +26,13 @@ void append_cell(std::string& line, std::string_view text) {
 
 }  // namespace
 
-void print_csv(const Row& cells) {
+std::string csv_record(const Row& cells) {
   std::string line;
   for (const auto& cell : cells) {
     if (&cell != cells.data()) line += ',';
     if (!cell.empty()) append_cell(line, printable(cell));
   }
-  print(line + '\r');
+  return line + "\r\n";
 }
 
 }  // namespace sealbus::cli

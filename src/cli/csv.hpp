@@ -4,7 +4,7 @@
 
 namespace sealbus::cli {
 
-/// One RFC 4180 record on one line. Each cell is made printable, and never reads as a formula.
-void print_csv(const Row& cells);
+/// One RFC 4180 record on one line, with its end. Each cell is made printable, and never reads as a formula.
+std::string csv_record(const Row& cells);
 
 }  // namespace sealbus::cli

@@ -76,10 +76,10 @@ broker::BusDirectory Invocation::bus() const {
   return {from_environment != nullptr && *from_environment != '\0' ? from_environment : "."};
 }
 
-std::filesystem::path Invocation::key_file() const {
-  if (!has("--as")) return {};
-  const auto who = text("--as");
-  if (who.empty()) expected("--as", "an agent's name or a key file's path");
+std::filesystem::path Invocation::key_file(std::string_view option) const {
+  if (!has(option)) return {};
+  const auto who = text(option);
+  if (who.empty()) expected(option, "an agent's name or a key file's path");
   if (who.find('/') != std::string::npos || who.ends_with(".key")) return who;
 
   auto file = bus().key_file(who);
@@ -89,8 +89,8 @@ std::filesystem::path Invocation::key_file() const {
   if (!std::filesystem::exists(bus().keys())) static_cast<void>(bus().read_policy());
   throw Error(code::unknown_agent(
       fmt::format("There is no key file {}.", printable(file.lexically_normal().string())),
-      fmt::format("Run `sealbus agent add {} --role ROLE`, or give --as a key file's path.",
-                  printable(who))));
+      fmt::format("Run `sealbus agent add {} --role ROLE`, or give {} a key file's path.", printable(who),
+                  option)));
 }
 
 Client Invocation::agent() const {

@@ -42,11 +42,10 @@ class Invocation {
   [[nodiscard]] admin::Operator admin() const;
   /// The same, for a request that only a running broker can answer.
   [[nodiscard]] admin::Operator live_admin() const;
+  /// The key that an option names. Empty if it was not given.
+  [[nodiscard]] std::filesystem::path key_file(std::string_view option = "--as") const;
 
  private:
-  /// Empty without --as.
-  [[nodiscard]] std::filesystem::path key_file() const;
-
   Values values_;
 };
 

@@ -125,18 +125,27 @@ Row summary_columns() {
   return columns;
 }
 
-void print_record(Format format, const json& row, const Row& columns) {
-  if (format == Format::jsonl) return print(visible_json(row.dump()));
+std::string csv_of(const json& row, const Row& columns) {
   Row cells;
   cells.reserve(columns.size());
   for (const auto& column : columns) cells.push_back(cell_of(row, column));
-  print_csv(cells);
+  return csv_record(cells);
+}
+
+/// print() adds the line feed again.
+void print_csv(std::string_view record) { print(record.substr(0, record.size() - 1)); }
+
+void print_record(Format format, const json& row, const Row& columns) {
+  format == Format::jsonl ? print(visible_json(row.dump())) : print_csv(csv_of(row, columns));
 }
 
 }  // namespace
 
+std::string trail_csv_heading() { return csv_record(trail_columns); }
+std::string trail_csv_row(const json& row) { return csv_of(row, trail_columns); }
+
 void print_trail_heading(Format format) {
-  if (format == Format::csv) print_csv(trail_columns);
+  if (format == Format::csv) print_csv(trail_csv_heading());
   if (format == Format::table) print_line({"TIME", "ID", "AGENT", "VERDICT", "OUTCOME", "POLICY", "WHAT"});
 }
 
@@ -152,7 +161,7 @@ void print_summary(Format format, const json& summary) {
     note("There were too many resources to count: those figures are lower bounds.");
   if (format == Format::table) return print_summary_table(summary);
   const auto columns = summary_columns();
-  if (format == Format::csv) print_csv(columns);
+  if (format == Format::csv) print_csv(csv_record(columns));
   for (auto row : summary.at("agents")) {
     for (const auto& period : periods) row[period] = summary.at(period);
     print_record(format, row, columns);

@@ -46,6 +46,7 @@ TEST_CASE("the listings show agents, keys, dead letters and stores") {
   CHECK(agents[2] == json{{"name", "writer"},
                           {"role", "writer"},
                           {"exposure", {"external"}},
+                          {"trust", 100},
                           {"valid_keys", 2},
                           {"quarantined", false}});
 
