@@ -8,6 +8,8 @@ function(sealbus_page target folder)
   foreach(module color dispatch ease timer selection interpolate transition drag zoom hierarchy)
     find_file(D3_${module} d3-${module}/dist/d3-${module}.min.js PATHS /usr/share/nodejs REQUIRED)
     list(APPEND library ${D3_${module}})
+    # Its licence must go along with the program.
+    install(FILES /usr/share/doc/node-d3-${module}/copyright DESTINATION share/doc/sealbus/licences RENAME d3-${module} OPTIONAL)
   endforeach()
 
   set(script ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)

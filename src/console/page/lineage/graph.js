@@ -17,8 +17,11 @@ const arrows = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], Arrow
 /** @param {Item} item @returns {Item[]} */
 function childrenOf({ kind, branch }) {
   if (kind !== "message") return kind === "path" ? [{ kind: "message", branch }] : [];
+  // One sender's messages tend to share their sources, so side by side fewer edges cross.
+  const senders = [...branch.shown].map(({ node }) => node.sender);
+  const siblings = [...branch.shown].sort((a, b) => senders.indexOf(a.node.sender) - senders.indexOf(b.node.sender));
   /** @type {Item[]} */
-  const items = [...branch.shown].map((child) => ({ kind: "message", branch: child }));
+  const items = siblings.map((child) => ({ kind: "message", branch: child }));
   return branch.shown.size < branch.children.length ? [...items, { kind: "more", branch }] : items;
 }
 
