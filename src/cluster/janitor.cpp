@@ -2,6 +2,8 @@
 
 #include <spdlog/spdlog.h>
 
+#include <utility>
+
 #include "base/codes.hpp"
 #include "base/limits.hpp"
 #include "base/pause.hpp"

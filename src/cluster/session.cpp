@@ -40,7 +40,7 @@ std::string on_one_line(std::string_view text) {
   std::istringstream words{std::string(text)};
   std::string line;
   for (std::string word; words >> word;) line.append(line.empty() ? "" : " ").append(word);
-  if (line.ends_with('.')) line.pop_back();
+  if (line.ends_with('.') || line.ends_with('?')) line.pop_back();
   return printable(line);
 }
 

@@ -14,6 +14,7 @@
 #include <fstream>
 #include <memory>
 #include <thread>
+#include <utility>
 
 #include "base/limits.hpp"
 #include "base/text.hpp"
