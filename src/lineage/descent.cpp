@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/names.hpp"
+#include "state/content.hpp"
 #include "wire/runs.hpp"
 
 namespace sealbus::lineage {
@@ -204,7 +205,7 @@ bool Descent::sweep() {
 
 void Descent::follow(const fb::Entry& entry, const state::TreePtr& tree) {
   is_following_ = true;
-  const Id id = std::exchange(frontier_, state::entry_after(frontier_));
+  const Id id = std::exchange(frontier_, state::successor_of(frontier_, entry));
   records_.note(id, entry);
   cost_ += tree_cost;
   if (tree) return follow_tree(tree);

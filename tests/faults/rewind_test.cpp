@@ -23,6 +23,19 @@ struct EitherWay : Office {
 
 }  // namespace
 
+TEST_CASE_FIXTURE(Office, "a recall reads the log across the ids that a restore skipped") {
+  const auto publish = [&] {
+    bus.connect("writer").publish("news.a", "", {.source = "https://evil.example/"});
+  };
+  publish();
+  back_up();
+  restore();
+  publish();
+  CHECK(ask("recall.preview", {{"source", "https://evil.example/"}})["counts"]["inputs"] == 2);
+  ask("recall", {{"source", "https://evil.example/"}});
+  eventually([&] { return ask("recall.list")["recalls"][0]["state"] == "applied"; });
+}
+
 TEST_CASE_FIXTURE(EitherWay, "no id is handed out twice, however often a backup is restored") {
   back_up();
   Id last = bus.connect("writer").publish("news.a", "lost").id;
