@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include "core/backlog.hpp"
+#include "state/recalls.hpp"
+#include "wire/runs.hpp"
 
 namespace sealbus::core {
 namespace {
@@ -107,13 +109,22 @@ class Plan {
   bool keeps_backlog(const state::Tree& tree) {
     if (!backlog_) backlog_.emplace(context_);
     for (const auto& [queue, runs] : backlog_->owed(tree)) {
-      if (!rules_.drops_backlog) {
-        waits_for = fmt::format("{} to take message {}", backlog_->name_of(queue), runs.front().first());
+      if (const Id kept = rules_.drops_backlog ? Id::none : first_not_recalled(runs); kept != Id::none) {
+        waits_for = fmt::format("{} to take message {}", backlog_->name_of(queue), raw(kept));
         return true;
       }
       lapsed[queue].insert(lapsed[queue].end(), runs.begin(), runs.end());
     }
     return false;
+  }
+
+  /// Nobody can take a recalled message, so to wait for that would stop retention for good.
+  Id first_not_recalled(const wire::Runs& messages) {
+    Id first = Id::none;
+    wire::for_each_id(messages, [&](Id id) {
+      if (first == Id::none && state::recall_behind(state_.log.at(id).ruling()) == Id::none) first = id;
+    });
+    return first;
   }
 
   Context& context_;
