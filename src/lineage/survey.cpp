@@ -15,7 +15,9 @@ Survey::Survey(state::State& state, const policy::Policy& policy, fb::RecallOpen
                terms_.source.empty() ? state.log.next() : state.log.horizon.first_entry()),
       searched_(Id::none),
       search_end_(terms_.what == fb::Recalled::key ? state.log.next() : Id::none) {
-  if (terms_.what == fb::Recalled::message) add_root(records_.message(Id{terms_.message}));
+  const Id message{terms_.message};
+  if (terms_.what == fb::Recalled::message && !state.log.horizon.is_trimmed(message))
+    add_root(records_.message(message));
 }
 
 bool Survey::advance(std::size_t effort) {
@@ -70,16 +72,25 @@ void Survey::add_roots_in(const state::TreePtr& tree) {
 bool Survey::is_root(const state::Logged& message) const {
   if (terms_.what == fb::Recalled::key) {
     return message.tree->seal().key == identity::KeyId{terms_.key} &&
-           message.tree->time() >= time_at(terms_.since) && message.header().type() != Type::control;
+           message.tree->time() >= time_at(terms_.since);
   }
   return std::ranges::any_of(sources_of(records_.state, message),
                              [&](const Source& source) { return source.is_under(terms_); });
 }
 
 void Survey::add_root(const state::Logged& message) {
+  if (message.header().type() == Type::control) return add_approved(message);
   if (!descent_.add_root(message.id())) return;
   findings_.on_root(message);
   descent_.blame_sender(message);
+}
+
+// A thief's approval is none. The caller has read nothing by it, until it gets the result.
+void Survey::add_approved(const state::Logged& order) {
+  if (order.header().subject() != "approve" || order.ruling().verdict != state::Verdict::allowed) return;
+  const Id command{order.header().parents().front().id()};
+  if (!records_.state.log.horizon.is_trimmed(command) && descent_.add_root(command))
+    findings_.on_root(records_.message(command));
 }
 
 }  // namespace sealbus::lineage

@@ -28,6 +28,7 @@ class Survey {
   void add_roots_in(const state::TreePtr& tree);
   [[nodiscard]] bool is_root(const state::Logged& message) const;
   void add_root(const state::Logged& message);
+  void add_approved(const state::Logged& order);
 
   fb::RecallOpenedT terms_;
   Findings& findings_;

@@ -141,6 +141,22 @@ TEST_CASE_FIXTURE(Ageing, "a recall works on a trimmed log with erased payloads,
   CHECK(problems() == "");
 }
 
+TEST_CASE_FIXTURE(Ageing, "a recalled message holds no retention back, and its recall outlives it") {
+  auto desk = reader.subscribe("news.>", {.group = "desk"});
+  bus.ask("agent.quarantine", {{"name", "writer"}});
+  const auto poison = writer.publish("news.a", "poison").id;
+  const json recall{{"id", bus.ask("recall", {{"id", to_string(poison)}}).at("recall")}};
+  bus.ask("agent.release", {{"name", "writer"}});
+  retain("lineage = '1s'");
+  await_past("first_entry", poison);
+  CHECK(shown()["lapsed"] == 1);
+  CHECK(bus.ask("recall.show", recall)["counts"]["messages"] == 0);
+
+  bus.ask("recall.lift", recall);
+  writer.publish("news.a", "next");
+  CHECK(take(desk).payload == "next");
+}
+
 TEST_CASE_FIXTURE(Ageing, "retention waits for a group's backlog, unless told to drop it") {
   reader.subscribe("news.>", {.group = "desk"});
   const auto owed = writer.publish("news.a", "owed").id;
