@@ -126,7 +126,7 @@ bool Core::advance(Time now) {
   route();
   const bool is_recalling = recaller_.advance();
   resets_.advance();
-  dispatcher_.pump();
+  dispatcher_.pump([this](std::string_view tool) { return recaller_.delays(tool); });
   route();
   const bool has_answers = answers_.pump();
   const bool has_messages = topics_.pump();

@@ -193,13 +193,13 @@ void Dispatcher::fail_stranded() {
   }
 }
 
-void Dispatcher::pump() {
+void Dispatcher::pump(const std::function<bool(std::string_view tool)>& must_wait) {
   expire();
   fail_stranded();
   if (backlogged_.empty() || state::epoch_of(context_.state).is_paused) return;
   std::erase_if(backlogged_, [&](const std::string& tool) {
     auto& workshop = workshops_[tool];
-    pump(workshop);
+    if (!must_wait(tool)) pump(workshop);
     return workshop.queued.empty();
   });
 }

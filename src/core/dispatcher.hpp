@@ -33,7 +33,8 @@ class Dispatcher final : public Supplier {
   void stop_quarantined();
   /// Ends the held and queued commands that `check` denies, and returns them.
   wire::Runs cancel(const std::function<std::optional<Denial>(const state::Logged&)>& check);
-  void pump();
+  /// Dispatches what it can, except for the tools that must wait.
+  void pump(const std::function<bool(std::string_view tool)>& must_wait);
 
   [[nodiscard]] const std::set<Id>& held() const { return held_; }
   [[nodiscard]] std::size_t waiting() const { return deadlines_.size(); }

@@ -41,7 +41,9 @@ std::optional<fb::AlertKind> grade(const policy::Detection& rules, const Attempt
   if (is_among(misfortunes, attempt.code)) return std::nullopt;
   if (attempt.type == Type::control && !is_among(overreaches, attempt.code)) return std::nullopt;
   if (takes_secret_out(rules, attempt)) return attempt.ran ? fb::AlertKind::breach : fb::AlertKind::incident;
-  return attempt.ran ? std::nullopt : std::optional(fb::AlertKind::crossing);
+  // Nobody tells an agent that a source which its role may use has been recalled.
+  if (attempt.ran || code::source_recalled == attempt.code) return std::nullopt;
+  return fb::AlertKind::crossing;
 }
 
 std::string_view external_mark(const policy::Detection& rules, const Tags& taint) {

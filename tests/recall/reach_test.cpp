@@ -204,6 +204,43 @@ TEST_CASE_FIXTURE(Fleet, "recalling a key tags what it signed since then, and re
   CHECK_EQ(ask("key.list", {{"name", "scout"}})["keys"][0]["state"], "revoked");
 }
 
+TEST_CASE_FIXTURE(Fleet, "recalling an approver's key finds the commands that it approved") {
+  const Tool pay(*this, "pay");
+  auto analyst = connect("analyst");
+  const auto pay_through = [&](Client approver) {
+    PendingCall call(analyst, "pay", "{}");
+    await_count(*this, "held", 1);
+    const auto command = approver.holds().at(0).command;
+    approver.approve(command);
+    return std::pair(command.id, call.get().id);
+  };
+  const auto honest = pay_through(connect("honest", "reviewer"));
+  const auto stolen = pay_through(connect("robbed", "reviewer"));
+
+  const auto radius = recall({{"key", ask("key.list", {{"name", "robbed"}})["keys"][0]["id"]}});
+  CHECK_EQ(column(radius["executed"], "id"), Names{to_string(stolen.first)});
+  CHECK(is_tagged(stolen.second, radius));
+  CHECK_FALSE(is_tagged(honest.second, radius));
+}
+
+TEST_CASE_FIXTURE(Fleet, "a command waits for a recall that has yet to reach its sender") {
+  const Tool send(*this, "send");
+  auto analyst = connect("analyst");
+  auto innocent = connect("innocent", "analyst");
+  auto docs = analyst.subscribe("docs.page");
+  // A survey for a source begins with the oldest messages.
+  for (int count = 0; count < 40000; ++count) scout.publish_async("docs.bulk", "x");
+  scout.flush(4 * patience);
+  page();
+  take(docs);
+
+  ask("recall", {{"source", poisoned_url}});
+  PendingCall harmless(innocent, "send", "{}");
+  CHECK_FAILS("recalled", analyst.call("send", "{}"));
+  CHECK_FALSE(harmless.get().failed);
+  CHECK_EQ(send.runs(), 1);
+}
+
 TEST_CASE_FIXTURE(Fleet, "an unclear recall is refused") {
   CHECK_FAILS("invalid_input", recall(json::object()));
   CHECK_FAILS("invalid_input", recall({{"id", "1000"}, {"source", poisoned_url}}));

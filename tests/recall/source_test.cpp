@@ -71,6 +71,24 @@ TEST_CASE_FIXTURE(Fleet, "a recalled source is refused in messages and in any ar
   CHECK_EQ(browse.runs() + fetch.runs(), 1);
 }
 
+TEST_CASE_FIXTURE(Fleet, "more URLs than can be compared quickly are refused while a source is recalled") {
+  const Tool fetch(*this, "fetch");
+  const auto request = [](const json& value) { return json{{"request", value}}.dump(); };
+  const auto many = request(Names(2049, "https://good.example/"));
+  const auto radius = recall({{"source", poisoned_url}});
+  CHECK_FALSE(scout.call("fetch", request(Names(2048, "https://good.example/"))).failed);
+  CHECK_FAILS("too_large", scout.call("fetch", many));
+  CHECK_FAILS("too_large", scout.call("fetch", request("https://good.example" + std::string(300'000, '/'))));
+  lift(radius);
+  CHECK_FALSE(scout.call("fetch", many).failed);
+}
+
+TEST_CASE_FIXTURE(Fleet, "asking for a recalled source is no violation") {
+  recall({{"source", poisoned_url}});
+  CHECK_FAILS("source_recalled", scout.call("browse", url(poisoned_url)));
+  CHECK(ask("alerts.list").at("alerts").empty());
+}
+
 TEST_CASE_FIXTURE(Fleet, "a redirect to the source counts before a recall, during it and after it") {
   auto worker = connect("redirected", "worker");
   std::promise<void> recalled;

@@ -13,6 +13,10 @@ namespace {
 
 using lineage::Source;
 
+/// Comparing URLs is slow, and the whole bus waits for it. One that is cut short could hide its source.
+constexpr std::size_t most_urls = 2048;
+constexpr std::size_t most_url_bytes = 256 * limits::kib;
+
 bool any_under(const fb::RecallOpenedT& recall, std::span<const Source> sources) {
   return std::ranges::any_of(sources, [&](const Source& source) { return source.is_under(recall); });
 }
@@ -31,17 +35,29 @@ std::optional<Denial> check_blocklist(const fb::BlocklistT& blocklist, std::span
   return std::nullopt;
 }
 
-void collect_urls(const arguments::Value& value, std::vector<Source>& urls) {
+void collect_urls(const arguments::Value& value, std::vector<std::string_view>& urls) {
+  if (urls.size() > most_urls) return;
   if (value.kind == arguments::Kind::string && lineage::has_scheme(value.text)) urls.emplace_back(value.text);
   for (const auto& child : value.children) collect_urls(child, urls);
 }
 
+Result<std::vector<Source>> read_urls(const std::vector<std::string_view>& urls) {
+  std::size_t bytes = 0;
+  for (const auto url : urls) bytes += url.size();
+  if (urls.size() <= most_urls && bytes <= most_url_bytes)
+    return std::vector<Source>(urls.begin(), urls.end());
+  return code::too_large(
+      fmt::format("While a source is recalled, a command's arguments may hold {} URLs, of {} KiB in all.",
+                  most_urls, most_url_bytes / limits::kib),
+      "Spread them over several commands. A long text must not begin with a URL.");
+}
+
 /// Every string that is a URL, whether or not a rule says so, and the tool's `source_arg` whatever it is.
-std::vector<Source> urls_in(state::State& state, const policy::Policy& policy, const wire::Header& command,
-                            std::string_view json) {
-  std::vector<Source> urls;
+Result<std::vector<Source>> urls_in(state::State& state, const policy::Policy& policy,
+                                    const wire::Header& command, std::string_view json) {
+  std::vector<std::string_view> urls;
   auto document = arguments::Document::read(json);
-  if (!document) return urls;
+  if (!document) return std::vector<Source>();
   std::vector<state::Bodies> kept_alive;
   // The gate denies a command whose references do not bind.
   std::ignore = bind_references(*document, [&](Id id) -> std::optional<std::string_view> {
@@ -53,7 +69,7 @@ std::vector<Source> urls_in(state::State& state, const policy::Policy& policy, c
   if (tool != nullptr && !tool->source_arg.empty()) {
     if (const auto* source = document->root.member(tool->source_arg)) urls.emplace_back(source->text);
   }
-  return urls;
+  return read_urls(urls);
 }
 
 }  // namespace
@@ -87,7 +103,8 @@ std::optional<Denial> check_recalls(Court& court, const wire::Header& command, s
   }
   const auto* blocklist = court.state.views.blocklist.find();
   if (blocklist == nullptr) return std::nullopt;
-  return check_blocklist(*blocklist, urls_in(court.state, *court.policy, command, arguments));
+  const auto urls = urls_in(court.state, *court.policy, command, arguments);
+  return urls ? check_blocklist(*blocklist, *urls) : urls.denial();
 }
 
 std::optional<Denial> check_recalls(Court& court, const state::Logged& command) {
@@ -102,9 +119,10 @@ std::optional<Denial> check_recalled_url(Court& court, std::string_view url) {
 
 bool names_source(state::State& state, const policy::Policy& policy, const state::Logged& command,
                   const fb::RecallOpenedT& recall) {
-  return !recall.source.empty() &&
-         any_under(recall, urls_in(state, policy, command.header(),
-                                   state.log.bodies(*command.tree).payload(command.leaf)));
+  if (recall.source.empty()) return false;
+  const auto urls =
+      urls_in(state, policy, command.header(), state.log.bodies(*command.tree).payload(command.leaf));
+  return !urls || any_under(recall, *urls);
 }
 
 }  // namespace sealbus::core

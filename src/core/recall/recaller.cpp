@@ -1,8 +1,11 @@
 #include "core/recall/recaller.hpp"
 
+#include <algorithm>
+
 #include "core/recall/blocking.hpp"
 #include "core/watch/violations.hpp"
 #include "lineage/survey.hpp"
+#include "state/content.hpp"
 #include "state/exposure.hpp"
 #include "state/recalls.hpp"
 #include "wire/runs.hpp"
@@ -12,9 +15,19 @@ namespace {
 
 /// A few milliseconds of a round.
 constexpr std::size_t effort_per_step = 4096;
-/// A survey works harder while the log grows, so that it gains on the traffic.
-constexpr std::size_t effort_per_new_entry = limits::tree_leaves;
-constexpr std::size_t most_effort_per_step = 16 * effort_per_step;
+/// How long a recall may keep every command waiting.
+constexpr Duration longest_standstill = std::chrono::seconds(5);
+
+/// More than it takes to survey the entries from this one on, so that no traffic can outrun a survey.
+std::size_t effort_for_entries(state::Log& log, Id first) {
+  std::size_t effort = 0;
+  for (Id id = first; id < log.next();) {
+    const auto entry = log.entry(id).value();
+    effort += 64 + entry.bytes().size() / 8;
+    id = state::successor_of(id, entry.root<fb::Entry>());
+  }
+  return effort;
+}
 
 }  // namespace
 
@@ -31,13 +44,13 @@ class Recaller::Tagging final : lineage::Survey::Findings {
 
   /// True once all is tagged.
   bool step() {
-    const auto new_entries = (raw(context_.state.log.next()) - raw(log_end_)) / state::ids_per_entry;
-    const bool is_done =
-        survey_.advance(std::min(effort_per_step + new_entries * effort_per_new_entry, most_effort_per_step));
+    const bool is_done = survey_.advance(effort_per_step + effort_for_entries(context_.state.log, log_end_));
     record_findings();
     log_end_ = context_.state.log.next();
     return is_done;
   }
+
+  [[nodiscard]] bool is_young() const { return std::chrono::abs(context_.now - began_) < longest_standstill; }
 
   /// Only at the end, so that a survey that starts again counts nothing twice.
   void report_breaches() {
@@ -112,6 +125,7 @@ class Recaller::Tagging final : lineage::Survey::Findings {
   std::shared_ptr<const policy::Policy> policy_;
   Id recall_;
   std::string tag_;
+  Time began_ = context_.now;
   Id log_end_;
   lineage::IdSet known_;
   Id first_root_ = Id::none;
@@ -150,6 +164,13 @@ void Recaller::lift(Id recall) {
   tagging_.erase(recall);
   context_.record(fb::RecallLiftedT{.recall = raw(recall)});
   context_.sidings_may_move = true;
+}
+
+bool Recaller::delays(std::string_view tool) const {
+  if (tagging_.empty()) return false;
+  const auto* rules = context_.policy->tool(tool);
+  return (rules != nullptr && rules->egress) ||
+         std::ranges::any_of(tagging_, [](const auto& recall) { return recall.second->is_young(); });
 }
 
 bool Recaller::advance() {

@@ -19,6 +19,9 @@ class Recaller {
   void open(const fb::RecallOpenedT& terms);
   void lift(Id recall);
   [[nodiscard]] bool is_tagging() const { return !tagging_.empty(); }
+  /// Whether the tool's commands must wait, since any of them may be about to get a tag. So that a long
+  /// recall does not stop the fleet, after a few seconds only those of `egress` tools do.
+  [[nodiscard]] bool delays(std::string_view tool) const;
 
   /// True if there is more to do at once.
   bool advance();
