@@ -8,6 +8,9 @@ namespace {
 
 constexpr std::array columns = {fb::Metric::calls, fb::Metric::resources, fb::Metric::tools,
                                 fb::Metric::messages};
+/// About how much one task adds to each. Its calls name the same few resources again, and tools do not add
+/// up.
+constexpr std::array task_sizes = {10.0, 2.0, 0.0, 10.0};
 constexpr Minute a_week = 7 * 24 * an_hour;
 /// A usually quiet time of day still allows what this share of the agent's active hours stay within.
 constexpr double ordinary_share = 0.75;
@@ -31,15 +34,15 @@ struct Yardstick {
   std::uint32_t baseline;
 };
 
-/// Work comes in tasks of some ten calls or messages each, so by chance alone an hour that usually has n
-/// varies by the root of 10 n. A few days of history seldom hold the worst of that.
+/// Work comes in tasks, so by chance alone an hour that usually has n varies by the root of n times a task's
+/// size. A few days of history seldom hold the worst of that.
 Yardstick yardstick(const AgentProfile& agent, const policy::Detection& rules, Minute now,
                     std::size_t column) {
   const auto least = least_baseline(rules)[column];
   const auto usual = std::max(agent.history.peak_at_this_time(now, column),
                               agent.history.quantile(now, column, ordinary_share));
   if (columns[column] == fb::Metric::tools) return {std::max(least, usual), std::max(least, usual)};
-  const auto chance = static_cast<std::uint32_t>(std::sqrt(10.0 * usual));
+  const auto chance = static_cast<std::uint32_t>(std::sqrt(task_sizes[column] * usual));
   return {std::max(least - least / 2, usual), std::max(least, saturating_sum(usual, chance))};
 }
 

@@ -75,6 +75,19 @@ TEST_CASE_FIXTURE(Lab, "a denial first and the volume after is a surge too, with
   }
 }
 
+TEST_CASE_FIXTURE(Lab, "a busy hour's calls are a surge if each names another resource") {
+  std::mt19937_64 keys(1);
+  const auto read = [&](int calls, std::uint64_t resources) {
+    for (int call = 0; call < calls; ++call) detector.note_call(act(), {search, 1 + keys() % resources});
+  };
+  for (int hour = 0; hour < 24 * 4; ++hour, now += 1h) read(20, 8);
+  read(50, 8);
+  CHECK(deny().empty());
+  now += 2h;
+  read(50, UINT64_MAX);
+  CHECK(deny() == Kinds{AlertKind::surge});
+}
+
 TEST_CASE_FIXTURE(Lab, "an agent without enough history raises no high alert") {
   work(1, "tried-once");
   live(2);

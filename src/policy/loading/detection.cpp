@@ -27,9 +27,9 @@ std::optional<Duration> read_window(const Setting& setting, Duration longest) {
 Activity read_least_baseline(const Setting& table) {
   table.allow_only({"calls", "resources", "tools", "messages"});
   return {.calls = table["calls"].count(1).value_or(20),
-          .resources = table["resources"].count(1).value_or(20),
+          .resources = table["resources"].count(1).value_or(12),
           .tools = table["tools"].count(1).value_or(2),
-          .messages = table["messages"].count(1).value_or(40)};
+          .messages = table["messages"].count(1).value_or(20)};
 }
 
 TrustRules read_trust(const Setting& table) {
