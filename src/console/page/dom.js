@@ -1,7 +1,7 @@
 // The only way in which text reaches the page. Nothing here parses markup.
 
-// Joiners stay: Persian, Indic scripts and emoji need them.
-const hidden = /((?!\u200c|\u200d)[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}])/u;
+// One joiner stays after a character of Persian, an Indic script or emoji, which need it. Others could hide data.
+const hidden = /((?!(?<=[^\p{ASCII}\p{Script=Latin}\p{Cf}])(?:\u200c|\u200d))[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}])/u;
 /** @type {Record<string, string>} */
 const namedEscapes = { "\n": "\\n", "\r": "\\r", "\t": "\\t" };
 
