@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <map>
+#include <vector>
+
 #include "base/codes.hpp"
 #include "base/limits.hpp"
 #include "base/names.hpp"
@@ -11,7 +14,7 @@ namespace sealbus::console {
 namespace {
 
 constexpr std::size_t listed_holds = 100;
-/// Arguments are never cut, so large ones shorten the list instead.
+/// Arguments are never cut, so past this only small commands are listed.
 constexpr std::size_t listed_bytes = 4 * limits::mib;
 
 Subscription hear_of_holds(Client& approver) {
@@ -20,6 +23,20 @@ Subscription hear_of_holds(Client& approver) {
                                    "Give --approver an agent whose role has `approves`."));
   }
   return approver.subscribe(holds_pattern);
+}
+
+std::size_t bytes_of(const Hold& hold) {
+  std::size_t bytes = hold.command.arguments.size();
+  for (const auto& attachment : hold.command.attachments) bytes += attachment.payload.size();
+  return bytes;
+}
+
+/// Every caller's oldest, then every caller's second, and so on, so that one cannot crowd the others out.
+std::multimap<std::size_t, const Hold*> in_turns(const std::vector<Hold>& holds) {
+  std::map<std::string, std::size_t> turns;
+  std::multimap<std::size_t, const Hold*> ordered;
+  for (const auto& hold : holds) ordered.emplace(turns[hold.command.sender]++, &hold);
+  return ordered;
 }
 
 }  // namespace
@@ -43,10 +60,11 @@ nlohmann::json Inbox::list() {
   const auto holds = approver_.holds();
   auto listed = nlohmann::json::array();
   std::size_t bytes = 0;
-  for (const auto& hold : holds) {
-    if (listed.size() == listed_holds || bytes > listed_bytes) break;
-    bytes += hold.command.arguments.size();
-    listed.emplace_back(describe_(hold))["digest"] = identity::to_hex(hold.command.digest);
+  for (const auto& [turn, hold] : in_turns(holds)) {
+    if (listed.size() == listed_holds) break;
+    if (bytes > listed_bytes && bytes_of(*hold) > listed_bytes / listed_holds) continue;
+    bytes += bytes_of(*hold);
+    listed.emplace_back(describe_(*hold))["digest"] = identity::to_hex(hold->command.digest);
   }
   return {{"holds", std::move(listed)}, {"count", holds.size()}};
 }

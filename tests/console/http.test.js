@@ -104,6 +104,18 @@ test("an approval takes an approver's key and the digest that was shown", async 
   assert.deepEqual(decisions.map((row) => [row.agent, row.verb, row.command]), [["reviewer", "approve", first.id], ["reviewer", "reject", second.id]]);
 });
 
+test("one caller's holds do not crowd another's out of the inbox", async (t) => {
+  const office = await new Office(t).open(["clerk", "reviewer"]);
+  await office.json("agent", "add", "temp", "--role", "clerk");
+  await office.hold("one");
+  await office.hold("two");
+  office.start(["call", "pay", JSON.stringify({ memo: "three" }), "--timeout", "5m", "--as", "temp"]);
+  await eventually(async () => (await office.json("approvals", "list", "--as", "reviewer")).length === 3);
+  const served = await (await office.console("--approver", "reviewer")).signIn();
+  const { holds } = (await served.call("holds")).json();
+  assert.deepEqual(holds.map((hold) => JSON.parse(hold.arguments).memo), ["one", "three", "two"]);
+});
+
 test("polling the console writes nothing to the log", async (t) => {
   const office = await new Office(t).open([]);
   const served = await (await office.console()).signIn();

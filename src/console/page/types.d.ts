@@ -124,7 +124,7 @@ interface Hold {
   rule: string;
   expires: string;
   origins: { tag: string; message: string; sender: string; source: string | null }[];
-  attachments?: { id: string; sender: string; taint: string[] }[];
+  attachments?: { id: string; sender: string; taint: string[]; withheld?: boolean; payload?: string }[];
 }
 
 interface Recall {

@@ -16,7 +16,9 @@ function particulars(hold) {
     Taint: tags(hold.taint),
     Origins: hold.origins.length > 0 && hold.origins.map((origin) =>
       h("div", tags([origin.tag]), " came with ", messageLink(origin.message), ` from ${origin.sender} `, origin.source && quoted(origin.source))),
-    Attached: hold.attachments?.map((each) => h("div", messageLink(each.id), ` from ${each.sender} `, tags(each.taint))),
+    Attached: hold.attachments?.map((each) => h("div", messageLink(each.id), ` from ${each.sender} `, tags(each.taint),
+      each.withheld ? h("p", h("strong", "Withheld from this approver's role. The executor gets it, and references above stand for what you cannot see."))
+        : h("pre.quoted", { tabindex: 0 }, each.payload ?? "(not text)"))),
     Expires: [time(hold.expires), " UTC"],
     Digest: h("code.faint", hold.digest),
   });
