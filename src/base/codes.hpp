@@ -59,6 +59,7 @@
   X(denied, counter_gap)          \
   X(denied, counter_reused)       \
   X(denied, limit_reached)        \
+  X(denied, quota_reached)        \
   X(denied, operator_only)        \
   X(denied, no_role)              \
   X(denied, type_not_granted)     \

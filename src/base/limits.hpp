@@ -58,6 +58,9 @@ inline constexpr std::size_t awaited_per_connection = 65536;
 inline constexpr std::size_t credit_messages = 16384;
 inline constexpr std::size_t credit_bytes = 8 * mib;
 inline constexpr std::size_t unacknowledged_runs = 100'000;
+/// Below a queue's, so that one member cannot bring its group to a halt.
+inline constexpr std::size_t unacknowledged_runs_per_agent = unacknowledged_runs / 2;
+inline constexpr std::size_t awaited_per_agent = 4 * awaited_per_connection;
 inline constexpr std::size_t unsent_frames = 4 * credit_messages;
 inline constexpr std::size_t unread_frames = 64;
 inline constexpr std::size_t free_disk_bytes = 256 * mib;
@@ -113,5 +116,62 @@ inline constexpr std::size_t slowest_bytes_per_second = 32 * kib;
 /// How long a client that lost its connection keeps the messages and commands that it was handed.
 inline constexpr Duration reconnect_grace = std::chrono::seconds(3);
 inline constexpr Duration restart_grace = std::chrono::seconds(5);
+
+// Turns: what one agent gets of the broker's round before the next agent does
+inline constexpr std::size_t turn_frames = 256;
+inline constexpr std::size_t turn_bytes = 2 * mib;
+inline constexpr Duration turn_time = std::chrono::milliseconds(25);
+inline constexpr std::size_t turn_queues = 32;
+inline constexpr std::size_t turn_output_bytes = 8 * mib;
+/// After a frame that took this long, its agent waits as long again.
+inline constexpr Duration costly_frame = std::chrono::milliseconds(200);
+
+// Connections that have not sent a frame yet
+/// For each agent. Further handshakes wait.
+inline constexpr std::size_t silent_connections = 64;
+inline constexpr std::size_t waiting_handshakes = 2048;
+inline constexpr std::size_t stranger_bytes = 64 * kib;
+inline constexpr std::size_t spare_descriptors = 4096;
+
+// Denials
+/// A larger denied message uses the quota of several.
+inline constexpr std::size_t denial_bytes = kib;
+/// Past so many kinds of one agent's denials, other tags no longer make another kind.
+inline constexpr std::size_t denial_kinds = 256;
+
+/// The SDK's window and the largest message after it.
+inline constexpr std::size_t least_backlog = 32 * mib;
+
+/// The defaults of what a policy can set for each agent. A rate of 0 is no limit.
+struct PerAgent {
+  std::size_t payload = payload_bytes;
+  std::size_t parents = limits::parents;
+  std::size_t tags = declared_tags;
+  std::size_t session_depth = limits::session_depth;
+
+  std::size_t messages_per_second = 0;
+  std::size_t bytes_per_second = 0;
+  std::size_t requests_per_second = 5000;
+  std::size_t connects_per_second = 200;
+  std::size_t streams_per_minute = 20'000;
+  std::size_t denials_per_minute = 1000;
+
+  std::size_t connections = 1024;
+  std::size_t backlog = 256 * mib;
+  std::size_t unacknowledged = 1'000'000;
+  std::size_t subscriptions = 4096;
+  std::size_t groups = 4096;
+  std::size_t sessions = 100'000;
+  std::size_t commands = 20'000;
+  std::size_t holds = 1000;
+};
+
+/// The defaults of the policy's [limits].
+struct PerBus {
+  PerAgent each;
+  std::size_t total_connections = 65536;
+  std::size_t handshakes = 8192;
+  std::size_t disk_reserve = 8192 * mib;
+};
 
 }  // namespace sealbus::limits

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <optional>
@@ -21,6 +22,10 @@ std::string printable(std::string_view text);
 /// Reads "250ms", "5s", "1h30m", "7d" and "0".
 std::optional<Duration> parse_duration(std::string_view text);
 std::string format_duration(Duration duration);
+/// Reads "500B", "64KiB", "16MiB" and "20 GiB".
+std::optional<std::uint64_t> parse_size(std::string_view text);
+/// In the largest of those units that leaves a whole number.
+std::string format_size(std::uint64_t bytes);
 /// RFC 3339 in UTC, with milliseconds.
 std::string format_time(Time time);
 /// Reads RFC 3339, such as "2027-01-02T12:00:00Z", or a duration, which means so long before `now`.

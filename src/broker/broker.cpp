@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include "base/names.hpp"
+#include "broker/inbox.hpp"
 #include "broker/migrate.hpp"
 #include "broker/node.hpp"
 #include "broker/reporter.hpp"
@@ -24,8 +25,10 @@ constexpr Duration tick = 50ms;
 /// Acknowledgements from subscribers ride on the next sync, or wait this long for one.
 constexpr Duration lazy_commit_delay = 100ms;
 constexpr Duration disk_check_interval = 250ms;
-constexpr std::size_t round_frames = 256;
-constexpr std::size_t round_bytes = 2 * limits::mib;
+/// How often to look whether a rate lets waiting frames through.
+constexpr Duration throttle_tick = 2ms;
+/// ZeroMQ gives out one frame of each connection in turn. This many reach past one agent's connections.
+constexpr std::size_t gathered_frames = 4096;
 
 core::Peer peer_of(const transport::Caller& caller) {
   return {core::LinkId{caller.connection}, caller.key_id};
@@ -56,6 +59,9 @@ class Broker::Engine {
             [this](const identity::Bytes32& curve_key) { return core_.admit(curve_key, wall_clock()); }),
         verifier_(key.bus.id),
         endpoint_(listener_.endpoint()) {
+    listener_.follow({[this](identity::KeyId id) { return core_.allowance(id); },
+                      [this] { return core_.policy()->limits.handshakes; }});
+    core_.on_unread([this](std::string_view agent) { return listener_.unread_by(agent); });
     commit();
   }
 
@@ -74,8 +80,9 @@ class Broker::Engine {
     const std::stop_callback wake(stop, [this] { doorbell_.ring(); });
     for (bool busy = true; !stop.stop_requested();) {
       if (verifier_.is_idle()) verifier_.start(receive(), false);
-      const bool has_work = busy || !verifier_.is_idle();
-      if (listener_.wait(has_work ? 0ms : tick, doorbell_.descriptor())) send_reports();
+      const bool has_work = busy || !verifier_.is_idle() || inbox_.has_leftovers() || !is_drained_;
+      const Duration pause = inbox_.is_empty() ? tick : throttle_tick;
+      if (listener_.wait(has_work ? 0ms : pause, doorbell_.descriptor())) send_reports();
       if (verifier_.is_idle()) verifier_.start(receive(), false);
 
       const Time now = decide(verifier_.finish());
@@ -88,7 +95,7 @@ class Broker::Engine {
         deliver();
       }
       if (leadership_ != nullptr) leadership_->keep_up();
-      for (const auto connection : listener_.take_lost()) core_.disconnect(core::LinkId{connection}, now);
+      drop_lost(now);
     }
     core_.save();
     state_.chain.sign(wall_clock());
@@ -97,17 +104,24 @@ class Broker::Engine {
 
  private:
   std::vector<Arrival> receive() {
-    std::vector<Arrival> round;
-    for (std::size_t bytes = 0; round.size() < round_frames && bytes < round_bytes;) {
+    is_drained_ = false;
+    for (std::size_t count = 0; count < gathered_frames && !is_drained_; ++count) {
       auto inbound = listener_.receive();
-      if (!inbound) break;
-      bytes += inbound->frame.bytes().size();
-      round.push_back({std::move(*inbound)});
+      is_drained_ = !inbound;
+      if (inbound) inbox_.add(std::move(*inbound));
     }
-    return round;
+    return inbox_.take(wall_clock());
   }
 
-  Time decide(const std::vector<Arrival>& round) {
+  void drop_lost(Time now) {
+    for (const auto connection : listener_.take_lost()) {
+      inbox_.forget(connection);
+      core_.disconnect(core::LinkId{connection}, now);
+    }
+    for (const auto& [caller, denial] : listener_.take_expelled()) core_.reject(peer_of(caller), denial, now);
+  }
+
+  Time decide(std::vector<Arrival> round) {
     const Time now = wall_clock();
     if (std::chrono::abs(now - disk_checked_) >= disk_check_interval) {
       disk_checked_ = now;
@@ -116,15 +130,17 @@ class Broker::Engine {
       });
       if (leadership_ != nullptr) core_.set_cluster_status(describe(*leadership_));
       std::error_code unknown;
-      core_.set_disk_full(std::filesystem::space(bus_.data(), unknown).available < limits::free_disk_bytes);
-    }
-    for (const auto& [inbound, request, digests, denial] : round) {
-      if (denial) {
-        core_.reject(peer_of(inbound.caller), *denial, now);
-      } else {
-        core_.receive(peer_of(inbound.caller), *request, digests, now);
+      core_.set_free_disk(std::filesystem::space(bus_.data(), unknown).available);
+      for (const auto& caller : inbox_.kept_waiting()) {
+        core_.keep_alive(peer_of(caller), now);
+        listener_.probe(caller.connection);
       }
     }
+    inbox_.serve(std::move(round), [&](const Arrival& arrival) {
+      const auto peer = peer_of(arrival.inbound.caller);
+      arrival.denial ? core_.reject(peer, *arrival.denial, now)
+                     : core_.receive(peer, *arrival.request, arrival.digests, now);
+    });
     return now;
   }
 
@@ -170,6 +186,8 @@ class Broker::Engine {
   core::Core core_;
   transport::Doorbell doorbell_;
   transport::Listener listener_;
+  Inbox inbox_{[this](identity::KeyId id) { return core_.allowance(id); }};
+  bool is_drained_ = false;
   Verifier verifier_;
   std::optional<monitor::Monitor> monitor_;
   Reporter reporter_{database_, bus_.data() / "scratch", doorbell_};

@@ -21,7 +21,7 @@ void Verifier::start(std::vector<Arrival> round, bool in_background) {
   round_ = std::move(round);
   std::unique_lock lock(mutex_);
   for (auto& arrival : round_) {
-    arrival.request = wire::read_request(arrival.inbound.frame);
+    if (arrival.denial) continue;
     if (arrival.request == nullptr) {
       arrival.denial = code::malformed("The frame is not a well-formed Request.",
                                        "Send one Request table in one frame; see docs/protocol.md.");

@@ -13,6 +13,7 @@ namespace sealbus::broker {
 /// A received frame, and what its verification found.
 struct Arrival {
   transport::Inbound inbound;
+  /// Null if the frame is not one.
   const fb::Request* request = nullptr;
   /// A Batch's.
   std::vector<Digest> digests;

@@ -18,6 +18,7 @@
   X(backup)                          \
   X(trace)                           \
   X(recall)                          \
+  X(groups)                          \
   X(trail)                           \
   X(monitoring)                      \
   X(verify)                          \

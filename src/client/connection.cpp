@@ -40,14 +40,15 @@ Connection::Connection(const std::filesystem::path& key_file, const ConnectOptio
     : key_(key_file), name_(key().name), itinerary_(key().bus, options.address), opener_(key().bus) {
   auto held = lock();
   if (!itinerary_.has_choice()) dial();
-  const auto is_up = [this] { return online_; };
+  const auto is_up = [this] { return online_ || turned_away_; };
   // A broker that is slow to shake hands gets longer than one that is not there.
   if (!wait(held, after(options.patience), is_up) &&
       !(wait(held, after(limits::handshake),
              [this] { return online_ || (!dialer_ && !itinerary_.is_mid_round()); }) &&
         online_)) {
-    throw no_broker_error();
+    throw turned_away_.value_or(no_broker_error());
   }
+  if (turned_away_) throw Error(*turned_away_);
   keeper_ = std::jthread([this](const std::stop_token& stop) { keep(stop); });
 }
 
@@ -236,6 +237,11 @@ Error Connection::no_broker_error() const {
 }
 
 Error Connection::timeout_error(std::string_view what, std::string_view remedy, Id id) const {
+  if (turned_away_) {
+    const auto& why = turned_away_->denial();
+    return Error(code::timed_out(fmt::format("Timed out waiting for {}. {}", what, why.reason), why.remedy),
+                 id);
+  }
   const auto reason = online_ ? fmt::format("Timed out waiting for {}.", what)
                               : fmt::format("Timed out waiting for {}: the broker at {} cannot be reached.",
                                             what, itinerary_.shown());

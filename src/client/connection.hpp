@@ -140,6 +140,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   /// In this round of the itinerary. That counts only if no other broker says Welcome.
   bool was_refused_ = false;
   std::size_t silent_brokers_ = 0;
+  /// Why the broker had no room for the last Hello.
+  std::optional<Error> turned_away_;
   bool online_ = false;
   Id stream_ = Id::none;
   Type default_type_ = Type::agent_result;

@@ -126,6 +126,7 @@ void Connection::ping() {
 
 void Connection::on_trouble(Trouble trouble) {
   trouble_ = trouble;
+  turned_away_.reset();
   was_refused_ = was_refused_ || trouble == Trouble::key_refused;
   if (!online_) return try_elsewhere();
   itinerary_.start_over();
@@ -197,6 +198,7 @@ void Connection::on_welcome(const fb::Welcome& welcome) {
   online_ = true;
   lockout_.reset();
   trouble_.reset();
+  turned_away_.reset();
   itinerary_.arrive();
   was_refused_ = false;
   silent_brokers_ = 0;
@@ -265,6 +267,10 @@ void Connection::on_refusal(const fb::Refusal& refusal) {
   if (is_one_of(code::key_expired, code::key_revoked, code::unsupported_version))
     return lock_out(std::move(error));
   if (is_one_of(code::not_connected)) return online_ ? hang_up({}) : on_trouble(Trouble::hung_up);
+  if (!online_ && is_one_of(code::quota_reached, code::disk_full)) {
+    turned_away_ = std::move(error);
+    return hang_up(longest_redial_pause);
+  }
   hang_up({});
   outbox_.fail(error);
   if (!is_one_of(code::disk_full)) stream_ = Id::none;

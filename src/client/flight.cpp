@@ -9,7 +9,10 @@ const fb::Receipts& table_of(const std::optional<wire::Buffer>& receipts) {
 
 }  // namespace
 
-Id Flight::id(std::size_t index) const { return Id{table_of(receipts).first_id() + index}; }
+Id Flight::id(std::size_t index) const {
+  const Id first{table_of(receipts).first_id()};
+  return first == Id::none ? first : first + index;
+}
 
 const fb::Stamp& Flight::stamp(std::size_t index) const {
   const auto& table = table_of(receipts);

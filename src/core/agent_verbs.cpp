@@ -80,13 +80,15 @@ Effect open_session(Desk& desk, const Order& order) {
     const Id parent = order.message("parent");
     require(context.sessions.check_member(order.link.agent, parent));
     require(context.sessions.check_open(parent, context.now));
-    if (context.sessions.chain(parent).size() >= limits::session_depth) {
-      throw Error(code::limit_reached(fmt::format("Sessions nest at most {} deep.", limits::session_depth),
-                                      "Open it under an earlier ancestor."));
+    if (context.sessions.chain(parent).size() >= role.limits.session_depth) {
+      throw Error(
+          code::limit_reached(fmt::format("Sessions nest at most {} deep.", role.limits.session_depth),
+                              "Open it under an earlier ancestor."));
     }
     opened.parent = raw(parent);
     opened.expires = std::min(opened.expires, context.sessions.row(parent).expires);
   }
+  require(reserve_session(context, *order.link.account));
   return [&context, opened] { context.record(opened); };
 }
 

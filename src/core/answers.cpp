@@ -36,13 +36,14 @@ void Answers::await(Link& link, Id call) {
   }
   if (row == nullptr || row->caller != link.agent || link.awaited.size() >= limits::awaited_per_connection)
     return;
-  link.awaited.insert(call);
+  if (link.account->awaited >= limits::awaited_per_agent) return;
+  if (link.awaited.insert(call).second) ++link.account->awaited;
   waiters_[{call, link.id}] = &link;
   if (answer_to(call) != Id::none) due_.emplace(link.id, call);
 }
 
 void Answers::cancel(Link& link, Id call) {
-  link.awaited.erase(call);
+  link.account->awaited -= link.awaited.erase(call);
   waiters_.erase({call, link.id});
   due_.erase({link.id, call});
 }
@@ -70,12 +71,16 @@ bool Answers::pump() {
     const auto next = due_.upper_bound({last_served_, Id{UINT64_MAX}});
     const auto [id, call] = next != due_.end() ? *next : *due_.begin();
     last_served_ = id;
+    Link& link = *waiters_.at({call, id});
+    if (link.account->is_congested) {
+      due_.erase({id, call});
+      continue;
+    }
     const auto answer = context_.state.log.message(answer_to(call)).value();
     if (awaited_agent(context_.state, *answer.tree, answer.leaf)) {
       due_.erase({id, call});
       continue;
     }
-    Link& link = *waiters_.at({call, id});
     cancel(link, call);
     bytes += hand(link, call, answer);
   }
@@ -94,7 +99,7 @@ std::size_t Answers::hand(Link& link, Id call, const state::Logged& answer) {
   cargo.add(answer);
   wire::Builder builder(cargo.bytes());
   const auto goods = cargo.hand_over(builder, link, {.call = raw(call)});
-  return context_.send(link.id, builder, fb::CreateReply(builder, raw(call), goods));
+  return context_.send_goods(link, builder, fb::CreateReply(builder, raw(call), goods));
 }
 
 }  // namespace sealbus::core

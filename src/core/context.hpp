@@ -4,6 +4,8 @@
 #include <unordered_set>
 
 #include "core/court.hpp"
+#include "core/quotas/accounts.hpp"
+#include "core/quotas/disk_shares.hpp"
 #include "identity/key_file.hpp"
 #include "state/leases.hpp"
 #include "wire/frame.hpp"
@@ -21,6 +23,7 @@ struct Link {
   Id stream = Id::none;
   std::uint64_t next_counter = 0;
   Time last_heard;
+  Account* account = nullptr;
   /// The keys whose certificates it has been sent.
   std::unordered_set<identity::KeyId> certified;
   /// The calls whose answers it waits for.
@@ -38,7 +41,7 @@ struct Outgoing {
 /// What the parts of the core share.
 struct Context : Court {
   Context(state::State& remembered, identity::KeyFile broker_key)
-      : Court(remembered), broker(std::move(broker_key)) {}
+      : Court(remembered), broker(std::move(broker_key)), disk(remembered.storage) {}
 
   template <typename Event>
   Id record(Event event) {
@@ -54,7 +57,18 @@ struct Context : Court {
     return outbox.emplace_back(Outgoing{link, wire::response(builder, body)}).frame.bytes().size();
   }
 
+  /// For a frame with messages, whose hand-over has just been recorded.
+  template <typename Body>
+  std::size_t send_goods(Link& link, wire::Builder& builder, wire::Offset<Body> body) {
+    const auto bytes = send(link.id, builder, body);
+    accounts.note_sent(*link.account, bytes);
+    disk.charge(link.agent, DiskShares::entry_bytes);
+    return bytes;
+  }
+
   identity::KeyFile broker;
+  Accounts accounts;
+  DiskShares disk;
   std::vector<Outgoing> outbox;
   /// Published, and not yet shown to subscriptions and executors.
   std::vector<state::TreePtr> unrouted;

@@ -21,6 +21,8 @@ constexpr Verb verbs[] = {
     {"key.revoke", true, revoke_key},
     {"policy.reload", true, reload_policy},
     {"dead_letters.retry", true, retry_dead_letter},
+    {"groups.list", true, nullptr, list_groups},
+    {"groups.remove", true, remove_group},
     {"store.clear", true, clear_store},
     {"recall", true, open_recall, name_recall},
     {"recall.lift", true, lift_recall},

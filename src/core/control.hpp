@@ -83,6 +83,10 @@ Effect retry_dead_letter(Desk& desk, const Order& order);
 Effect clear_store(Desk& desk, const Order& order);
 Answer status(Desk& desk, const Order& order);
 
+// group_verbs.cpp
+Answer list_groups(Desk& desk, const Order& order);
+Effect remove_group(Desk& desk, const Order& order);
+
 // containment_verbs.cpp
 /// Like `role_of`, for what a quarantined agent may not do.
 const policy::Role& acting_role(Desk& desk, const Order& order);

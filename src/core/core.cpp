@@ -58,8 +58,19 @@ void Core::receive(const Peer& peer, const fb::Request& request, std::span<const
   // A connection is authenticated once, so its key is checked again with every frame.
   auto agent = switchboard_.check_key(peer.key);
   if (!agent) return reject(peer, agent.denial(), now);
+  if (context_.disk.standing(*agent) == DiskShares::Standing::far_over)
+    return reject(peer, context_.disk.denial(*agent), now);
+  const Id first = context_.state.log.next();
+  converse(peer, *agent, request, digests);
+  const auto entries = (raw(context_.state.log.next()) - raw(first)) / state::ids_per_entry;
+  context_.disk.charge(*agent, entries * DiskShares::entry_bytes);
+}
+
+void Core::converse(const Peer& peer, const std::string& agent, const fb::Request& request,
+                    std::span<const Digest> digests) {
+  const Time now = context_.now;
   if (const auto* hello = request.body_as_Hello()) {
-    switchboard_.greet(peer.link, peer.key, std::move(*agent), *hello);
+    switchboard_.greet(peer.link, peer.key, agent, *hello);
     if (hello->stream() != 0 && is_connected(peer)) resets_.on_resumed(*switchboard_.find(peer.link));
     return;
   }
@@ -101,6 +112,27 @@ void Core::disconnect(LinkId link, Time now) {
   switchboard_.disconnect(link);
 }
 
+void Core::keep_alive(const Peer& peer, Time now) {
+  if (!is_connected(peer)) return;
+  auto& last_heard = switchboard_.find(peer.link)->last_heard;
+  last_heard = std::max(last_heard, now);
+}
+
+Allowance Core::allowance(identity::KeyId key) {
+  const auto& agent = context_.state.views.keys.find(key)->certificate->name;
+  return {agent, context_.limits_of(agent), static_cast<bool>(switchboard_.check_key(key))};
+}
+
+void Core::set_free_disk(std::uint64_t bytes) {
+  set_disk_full(bytes < limits::free_disk_bytes);
+  context_.disk.set_free(bytes, context_.policy->limits.disk_reserve);
+}
+
+void Core::save() {
+  denials_.report_all();
+  watch_.save_all();
+}
+
 void Core::route() {
   // Routing a tree can issue notices, which are trees too.
   while (!context_.unrouted.empty() || context_.quarantines_changed) {
@@ -122,6 +154,11 @@ void Core::follow_quarantines() {
 
 bool Core::advance(Time now) {
   context_.now = now;
+  if (context_.accounts.begin_round()) {
+    topics_.review();
+    answers_.review();
+  }
+  denials_.tick();
   switchboard_.tick();
   route();
   const bool is_recalling = recaller_.advance();

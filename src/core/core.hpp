@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/intake.hpp"
+#include "core/quotas/denials.hpp"
 #include "core/recall/recaller.hpp"
 #include "core/recall/resets.hpp"
 #include "core/retention.hpp"
@@ -30,13 +31,21 @@ class Core {
   /// For a frame that did not pass verification.
   void reject(const Peer& peer, const Denial& denial, Time now);
   void disconnect(LinkId link, Time now);
+  /// Its frames wait for their turn, so it is not silent.
+  void keep_alive(const Peer& peer, Time now);
+  Allowance allowance(identity::KeyId key);
+  /// Tells the core how many of the bytes that it has sent to an agent have not left the broker.
+  void on_unread(std::function<std::size_t(std::string_view agent)> unread_by) {
+    context_.accounts.unread_by = std::move(unread_by);
+  }
+  void set_free_disk(std::uint64_t bytes);
   void set_disk_full(bool is_full) { intake_.disk_is_full = is_full; }
   void set_cluster_status(std::string json) { context_.cluster_status = std::move(json); }
 
   /// Runs timers and hands out what is due. True if there is more to do at once.
   bool advance(Time now);
   /// Before a last commit: writes what would otherwise be saved a little later.
-  void save() { watch_.save_all(); }
+  void save();
 
   std::vector<Outgoing>& outbox() { return context_.outbox; }
   std::vector<ReportRequest>& reports() { return intake_.reports; }
@@ -50,11 +59,14 @@ class Core {
 
  private:
   std::optional<Denial> handle(Link& link, const fb::Request& request, std::span<const Digest> digests);
+  void converse(const Peer& peer, const std::string& agent, const fb::Request& request,
+                std::span<const Digest> digests);
   void route();
   void follow_quarantines();
 
   Context context_;
   Watch watch_{context_};
+  Denials denials_{context_, watch_};
   Answers answers_{context_};
   Topics topics_{context_};
   Dispatcher dispatcher_{context_, answers_};
@@ -62,7 +74,7 @@ class Core {
   Retention retention_{context_, switchboard_};
   Recaller recaller_{context_, dispatcher_};
   Resets resets_{context_, switchboard_};
-  Intake intake_{context_, switchboard_, topics_, dispatcher_, answers_, recaller_, resets_};
+  Intake intake_{context_, switchboard_, topics_, dispatcher_, answers_, recaller_, resets_, denials_};
 };
 
 }  // namespace sealbus::core

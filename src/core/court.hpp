@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/names.hpp"
 #include "core/sessions.hpp"
 #include "policy/policy.hpp"
 #include "state/state.hpp"
@@ -14,6 +15,13 @@ struct Court {
   [[nodiscard]] const policy::Role* role_of(std::string_view agent) const {
     const auto* row = state.views.agents.find(agent);
     return row != nullptr ? policy->role(row->role) : nullptr;
+  }
+
+  /// The operator's are the defaults, so that no policy can lock it out.
+  [[nodiscard]] limits::PerAgent limits_of(std::string_view agent) const {
+    if (agent == operator_name) return {.requests_per_second = 0};
+    const auto* role = role_of(agent);
+    return role != nullptr ? role->limits : policy->limits.each;
   }
 
   state::State& state;

@@ -40,7 +40,7 @@ void Dispatcher::join(Feed& feed) { workshops_[feed.tool].executors.push_back(&f
 void Dispatcher::leave(Feed& feed) {
   auto& workshop = workshops_[feed.tool];
   std::erase(workshop.executors, &feed);
-  for (const Id command : workshop.queued) {
+  for (const auto& [turn, command] : workshop.queued) {
     if (sticky_stream(row(command)) == feed.id.first) sticky_checks_.emplace(context_.now, command);
   }
   std::erase_if(absent_, [&](const auto& entry) { return entry.second <= context_.now; });
@@ -86,8 +86,14 @@ void Dispatcher::track(Id command) {
   };
   const bool is_held = call.stage == fb::Stage::held;
   const bool is_queued = call.stage == fb::Stage::queued;
+  auto& queued = workshops_[call.tool].queued;
+  auto& waiting = waiting_[call.caller];
+  waiting.held -= held_.size();
+  waiting.queued -= queued.size();
   keep(held_, command, is_held);
-  keep(workshops_[call.tool].queued, command, is_queued);
+  is_queued ? queued.add(command, call.caller) : queued.remove(command);
+  waiting.held += held_.size();
+  waiting.queued += queued.size();
   // A session expires no later than its ancestors.
   const auto due = call.session == 0
                        ? call.deadline
@@ -218,12 +224,14 @@ void Dispatcher::pump(Workshop& workshop) {
   };
   for (auto next = workshop.queued.begin();
        next != workshop.queued.end() && std::ranges::any_of(executors, is_free);) {
-    const Id command = *next++;
+    const auto place = *next++;
+    const Id command = place.second;
     const auto stream = sticky_stream(row(command));
     const auto suits = [&](const Feed* feed) { return stream == 0 || feed->id.first == stream; };
     for (std::size_t asked = 0; asked < executors.size(); ++asked) {
       Feed* executor = executors[workshop.turn++ % executors.size()];
       if (is_free(executor) && suits(executor)) {
+        workshop.queued.advance_to(place);
         dispatch(command, *executor);
         break;
       }
@@ -251,7 +259,7 @@ void Dispatcher::dispatch(Id command, Feed& executor) {
                                         wire::pack(builder, root), is_store_key));
   }
   const auto delivery = fb::CreateDelivery(builder, executor.id.second, goods, builder.CreateVector(paths));
-  executor.spend(1, context_.send(executor.link->id, builder, delivery));
+  executor.spend(1, context_.send_goods(*executor.link, builder, delivery));
 }
 
 }  // namespace sealbus::core

@@ -5,6 +5,8 @@
 
 #include "core/answers.hpp"
 #include "core/feed.hpp"
+#include "core/quotas/checks.hpp"
+#include "core/quotas/fair_queue.hpp"
 
 namespace sealbus::core {
 
@@ -38,10 +40,11 @@ class Dispatcher final : public Supplier {
 
   [[nodiscard]] const std::set<Id>& held() const { return held_; }
   [[nodiscard]] std::size_t waiting() const { return deadlines_.size(); }
+  Waiting waiting_of(const std::string& caller) { return waiting_[caller]; }
 
  private:
   struct Workshop {
-    std::set<Id> queued;
+    FairQueue queued;
     std::vector<Feed*> executors;
     std::size_t turn = 0;
   };
@@ -62,6 +65,7 @@ class Dispatcher final : public Supplier {
   std::map<std::string, Workshop, std::less<>> workshops_;
   std::set<std::string> backlogged_;
   std::set<Id> held_;
+  TextMap<Waiting> waiting_;
   std::set<std::pair<Time, Id>> deadlines_;
   std::map<state::FeedId, std::set<Id>> running_;
   /// Until when a stream that is not connected may still come back.

@@ -25,17 +25,33 @@ struct Feed {
     std::uint64_t messages = 0;
     std::uint64_t bytes = 0;
   } granted, used;
+  Holding held;
 
   [[nodiscard]] Credit credit() const {
     if (link == nullptr || is_paused || used.messages >= granted.messages || used.bytes >= granted.bytes)
       return {};
-    return {granted.messages - used.messages, granted.bytes - used.bytes};
+    if (link->account->is_congested) return {};
+    // One with nothing in hand can always have a message, so an agent's idle feeds cannot block its busy one.
+    const std::uint64_t room = std::max<std::size_t>(link->account->room(), held.messages == 0 ? 1 : 0);
+    return {std::min(granted.messages - used.messages, room), granted.bytes - used.bytes};
   }
   void spend(std::size_t messages, std::size_t bytes) {
     used.messages += messages;
     used.bytes += bytes;
   }
 };
+
+/// Brings a subscription's part of its agent's account in line with its queue.
+inline void count_held(Context& context, Feed& feed, const fb::QueueT& queue) {
+  if (feed.link == nullptr) return;
+  Holding held;
+  for (const auto& lease : queue.leases) {
+    if (state::feed_of(lease.holder()) != feed.id) continue;
+    held.messages += lease.run().end() - lease.run().first();
+    ++held.runs;
+  }
+  context.accounts.hold(*feed.link->account, feed.held, held);
+}
 
 /// What a client reports about the messages that it holds.
 struct Settlement {

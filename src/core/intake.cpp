@@ -7,6 +7,8 @@
 #include "base/names.hpp"
 #include "core/control.hpp"
 #include "core/judge.hpp"
+#include "core/quotas/denials.hpp"
+#include "state/tallies.hpp"
 
 namespace sealbus::core {
 namespace {
@@ -45,6 +47,11 @@ bool passes_full_disk(Context& context, const Link& link, const state::Submissio
   return true;
 }
 
+state::Envelope envelope_at(const state::Submission& submission, std::size_t leaf, Id first) {
+  return {first + leaf, submission.seal.sender, wire::Header(submission.headers[leaf]),
+          wire::payload_of(submission.bodies[leaf])};
+}
+
 nlohmann::json read_order(const Link& link, const Verb& verb, std::string_view payload) {
   const bool is_operator = link.agent == operator_name;
   if (verb.for_operator && !is_operator) {
@@ -66,9 +73,10 @@ nlohmann::json read_order(const Link& link, const Verb& verb, std::string_view p
 }  // namespace
 
 Intake::Intake(Context& context, Switchboard& switchboard, Topics& topics, Dispatcher& dispatcher,
-               Answers& answers, Recaller& recaller, Resets& resets)
+               Answers& answers, Recaller& recaller, Resets& resets, Denials& denials)
     : context_(context),
       answers_(answers),
+      denials_(denials),
       desk_(std::make_unique<Desk>(Desk{context, switchboard, topics, dispatcher, recaller, resets})) {}
 
 Intake::~Intake() = default;
@@ -78,20 +86,27 @@ std::optional<Denial> Intake::submit(Link& link, const fb::Batch& batch, std::sp
                                      wire::Column(*batch.bodies()), digests};
   if (auto denial = check_seal(link, submission.seal)) return denial;
   const auto resent = find_resent(link, submission);
-  if (!resent) return resent.denial();
+  if (!resent) return deny_again(link, submission) ? std::nullopt : std::optional(resent.denial());
 
-  if (disk_is_full && !*resent && !passes_full_disk(context_, link, submission)) {
-    return code::disk_full(
-        fmt::format("The broker's disk has less than {} MiB free.", limits::free_disk_bytes / limits::mib),
-        "Free some space there, then send again.");
+  if (!*resent) {
+    if (auto denial = check_disk(link, submission)) return denial;
+    link.next_counter += digests.size();
   }
-  if (!*resent) link.next_counter += digests.size();
   if (wire::Header(submission.headers[0]).type() == Type::control) {
     obey(link, submission, *resent);
   } else {
-    acknowledge(link, *(*resent ? *resent : publish(link, submission)));
+    *resent ? acknowledge(link, **resent) : publish(link, submission);
   }
   return std::nullopt;
+}
+
+std::optional<Denial> Intake::check_disk(const Link& link, const state::Submission& submission) {
+  const bool has_room = !disk_is_full && context_.disk.standing(link.agent) == DiskShares::Standing::within;
+  if (has_room || passes_full_disk(context_, link, submission)) return std::nullopt;
+  if (!disk_is_full) return context_.disk.denial(link.agent);
+  return code::disk_full(
+      fmt::format("The broker's disk has less than {} MiB free.", limits::free_disk_bytes / limits::mib),
+      "Free some space there, then send again.");
 }
 
 Result<state::TreePtr> Intake::find_resent(const Link& link, const state::Submission& submission) {
@@ -106,21 +121,73 @@ Result<state::TreePtr> Intake::find_resent(const Link& link, const state::Submis
       "Resend a tree exactly as it was, and give new messages new counters.");
 }
 
-state::TreePtr Intake::publish(const Link& link, const state::Submission& submission) {
-  Judge judge(context_, link.agent);
-  return context_.publish(submission, [&](const state::Envelope& envelope, state::Ruling& ruling) {
-    judge.rule(envelope, ruling);
-    if (envelope.header.expects_reply() && ruling.verdict == state::Verdict::allowed &&
-        !desk_->topics.has_listener(envelope.header.subject())) {
-      ruling.deny(
-          code::no_responders("Nobody is listening on that topic.", "Start a subscriber, then ask again."));
-    }
-  });
+state::Rule Intake::rule_for(const Link& link) {
+  return
+      [this, &link, judge = std::make_shared<Judge>(context_, link.agent),
+       waiting = std::optional<Waiting>()](const state::Envelope& envelope, state::Ruling& ruling) mutable {
+        judge->rule(envelope, ruling);
+        if (!envelope.header.is_call()) return;
+        if (envelope.header.type() == Type::system_command) {
+          if (!waiting) waiting = desk_->dispatcher.waiting_of(link.agent);
+          if (auto denial = reserve_command(*link.account, *waiting, ruling.verdict))
+            ruling.deny(std::move(*denial));
+        }
+        if (envelope.header.expects_reply() && ruling.verdict == state::Verdict::allowed &&
+            !desk_->topics.has_listener(envelope.header.subject())) {
+          ruling.deny(code::no_responders("Nobody is listening on that topic.",
+                                          "Start a subscriber, then ask again."));
+        }
+      };
+}
+
+std::vector<state::Ruling> Intake::deny_all(const Link& link, const state::Submission& submission) {
+  const auto rule = rule_for(link);
+  std::vector<state::Ruling> rulings;
+  while (rulings.size() < submission.digests.size()) {
+    const auto envelope = envelope_at(submission, rulings.size(), context_.state.log.next());
+    rule(envelope, rulings.emplace_back());
+    if (rulings.back().verdict != state::Verdict::denied) return {};
+  }
+  return rulings;
+}
+
+void Intake::publish(Link& link, const state::Submission& submission) {
+  if (denials_.is_past_quota(link)) {
+    const auto rulings = deny_all(link, submission);
+    if (!rulings.empty() && denials_.count(link, submission, rulings))
+      return acknowledge_counted(link, submission, rulings);
+  }
+  acknowledge(link, *store(link, submission, rule_for(link)));
+}
+
+state::TreePtr Intake::store(const Link& link, const state::Submission& submission, const state::Rule& rule) {
+  auto tree = context_.publish(submission, rule);
+  const auto bytes = tree->bytes() + submission.bodies.bytes();
+  context_.disk.charge(link.agent, bytes);
+  denials_.note_stored(link, *tree, submission.headers.bytes() + submission.bodies.bytes());
+  return tree;
+}
+
+bool Intake::deny_again(Link& link, const state::Submission& submission) {
+  const auto first = submission.seal.first_counter;
+  const auto counted = state::counted_up_to(context_.state.storage, link.stream, first);
+  if (!counted || counted->end < first + submission.digests.size()) return false;
+  // The denials themselves were not kept. Most come out the same again, and none may become anything else.
+  const auto rule = rule_for(link);
+  std::vector<state::Ruling> rulings(submission.digests.size());
+  for (std::size_t leaf = 0; leaf < rulings.size(); ++leaf) {
+    rule(envelope_at(submission, leaf, context_.state.log.next()), rulings[leaf]);
+    if (rulings[leaf].verdict == state::Verdict::denied) continue;
+    rulings[leaf].reset();
+    rulings[leaf].deny({counted->code, "The message was denied when it first arrived.",
+                        "Send it as a new message to see why, or whether it passes now."});
+  }
+  acknowledge_counted(link, submission, rulings);
+  return true;
 }
 
 void Intake::obey(Link& link, const state::Submission& submission, state::TreePtr resent) {
-  const state::Envelope envelope{resent ? resent->id() : context_.state.log.next(), link.agent,
-                                 wire::Header(submission.headers[0]), wire::payload_of(submission.bodies[0])};
+  const auto envelope = envelope_at(submission, 0, resent ? resent->id() : context_.state.log.next());
   const Verb& verb = find_verb(envelope.header.subject());
   state::Ruling ruling;
   if (resent) {
@@ -142,9 +209,12 @@ void Intake::obey(Link& link, const state::Submission& submission, state::TreePt
     ruling.deny(error.denial());
   }
 
-  const auto tree = resent ? std::move(resent)
-                           : context_.publish(submission, [&](const state::Envelope& /*order*/,
-                                                              state::Ruling& decided) { decided = ruling; });
+  if (!resent && ruling.verdict == state::Verdict::denied && denials_.is_past_quota(link) &&
+      denials_.count(link, submission, {&ruling, 1})) {
+    return acknowledge_counted(link, submission, {&ruling, 1});
+  }
+  const auto as_decided = [&](const state::Envelope& /*order*/, state::Ruling& decided) { decided = ruling; };
+  const auto tree = resent ? std::move(resent) : store(link, submission, as_decided);
   acknowledge(link, *tree);
   if (tree->ruling(0).verdict != state::Verdict::allowed) return;
   if (verb.change == nullptr && verb.ask == nullptr) {
@@ -160,20 +230,36 @@ void Intake::obey(Link& link, const state::Submission& submission, state::TreePt
   if (effect) effect();
 }
 
-void Intake::acknowledge(Link& link, const state::Tree& tree) {
+void Intake::acknowledge_counted(const Link& link, const state::Submission& submission,
+                                 std::span<const state::Ruling> rulings) {
+  std::vector<state::Ruling> distinct;
+  std::vector<std::uint16_t> ruling_of;
+  ruling_of.reserve(rulings.size());
+  for (const auto& ruling : rulings) {
+    if (distinct.empty() || distinct.back() != ruling) distinct.push_back(ruling);
+    ruling_of.push_back(distinct.size() - 1);
+  }
+  send_receipts(link, submission.seal.first_counter, Id::none, distinct, ruling_of);
+}
+
+void Intake::send_receipts(const Link& link, std::uint64_t first_counter, Id first_id,
+                           std::span<const state::Ruling> rulings, std::span<const std::uint16_t> ruling_of) {
   wire::Builder builder;
   std::vector<wire::Offset<fb::Stamp>> stamps;
-  for (const auto& ruling : tree.rulings()) {
+  stamps.reserve(rulings.size());
+  for (const auto& ruling : rulings) {
     stamps.push_back(fb::CreateStamp(builder, wire::pack(builder, ruling.all_tags().names()), 0,
                                      wire::pack(builder, ruling.carried.without(ruling.taint).names()),
                                      ruling.verdict, wire::pack(builder, ruling.why), raw(ruling.joined)));
   }
-  context_.send(
-      link.id, builder,
-      fb::CreateReceipts(builder, tree.seal().first_counter, raw(tree.id()), builder.CreateVector(stamps),
-                         builder.CreateVector(tree.ruling_of().data(), tree.size()),
-                         state::is_quarantined(context_.state, link.agent)));
+  context_.send(link.id, builder,
+                fb::CreateReceipts(builder, first_counter, raw(first_id), builder.CreateVector(stamps),
+                                   builder.CreateVector(ruling_of.data(), ruling_of.size()),
+                                   state::is_quarantined(context_.state, link.agent)));
+}
 
+void Intake::acknowledge(Link& link, const state::Tree& tree) {
+  send_receipts(link, tree.seal().first_counter, tree.id(), tree.rulings(), tree.ruling_of());
   for (wire::Leaf leaf = 0; leaf < tree.size(); ++leaf) {
     const auto& ruling = tree.ruling(leaf);
     if (!tree.header(leaf).is_call() || ruling.verdict == state::Verdict::denied) continue;

@@ -6,6 +6,7 @@
 
 #include "base/names.hpp"
 #include "core/commands.hpp"
+#include "core/quotas/checks.hpp"
 #include "core/recall/blocking.hpp"
 #include "core/screening.hpp"
 #include "policy/permissions.hpp"
@@ -68,6 +69,11 @@ const fb::CallT* call_awaiting(Court& court, std::string_view sender, const wire
                       !call->has_result && call->tool == result.subject();
   return awaits ? call : nullptr;
 }
+
+Judge::Judge(Court& court, std::string_view sender)
+    : court_(court),
+      role_(court.role_of(sender)),
+      is_narrowed_(role_ != nullptr && narrows_messages(role_->limits)) {}
 
 void Judge::rule(const Envelope& envelope, Ruling& ruling) {
   auto denial = inherit(envelope, ruling);
@@ -173,6 +179,9 @@ std::optional<Denial> Judge::check_form(const Envelope& envelope, const Ruling& 
   if (header.type() == Type::notice) {
     return code::type_not_granted("Only the broker sends notices.",
                                   "Send a user_request or an agent_result.");
+  }
+  if (is_narrowed_) {
+    if (auto denial = check_message(role_->limits, envelope)) return denial;
   }
   if (role_->memory == policy::Memory::message && header.parents().empty() &&
       (!role_->subscribe.empty() || !role_->executes.empty() ||

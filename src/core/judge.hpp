@@ -8,7 +8,7 @@ namespace sealbus::core {
 /// Rules on one tree's messages: their taint first, so that a denial has its lineage too, then the verdict.
 class Judge {
  public:
-  Judge(Court& court, std::string_view sender) : court_(court), role_(court.role_of(sender)) {}
+  Judge(Court& court, std::string_view sender);
 
   /// A control message is checked only for its parents; its verb decides the rest.
   void rule(const state::Envelope& envelope, state::Ruling& ruling);
@@ -29,6 +29,7 @@ class Judge {
 
   Court& court_;
   const policy::Role* role_;
+  bool is_narrowed_;
   /// Its own cache, so that a verdict does not depend on what the log happens to have in memory.
   state::Cache<state::TreePtr> trees_{16 * limits::mib};
   std::size_t bytes_read_ = 0;

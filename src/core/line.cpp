@@ -10,6 +10,8 @@ namespace sealbus::core {
 namespace {
 
 constexpr std::size_t most_ready_runs = 32768;
+/// An agent's subscriptions together keep about as much in memory as this many would.
+constexpr std::size_t roomy_feeds = 64;
 constexpr std::size_t frame_target_bytes = 256 * limits::kib;
 constexpr std::size_t frames_per_pump = 8;
 constexpr std::size_t trees_searched_per_pump = 4096;
@@ -76,7 +78,7 @@ std::size_t Line::backlog() const {
 
 void Line::offer(Id id) {
   if (!live_ || id < searched_) return;
-  if (ready_.size() < most_ready_runs) return wire::append(ready_, id);
+  if (ready_.size() < most_ready_runs / thrift_) return wire::append(ready_, id);
   live_ = false;
   searched_ = id;
 }
@@ -88,7 +90,7 @@ void Line::catch_up() {
   Id end = std::max(searched_, context_.state.log.next());
   live_ = true;
   context_.state.indexes.topics_since(state::entry_of(searched_), [&](Id tree, std::string_view topics) {
-    if (++seen > trees_searched_per_pump || trees.size() == trees_loaded_per_pump) {
+    if (++seen > trees_searched_per_pump || trees.size() * thrift_ >= trees_loaded_per_pump) {
       end = tree;
       live_ = false;
     } else if (any_line_matches(pattern_, topics)) {
@@ -121,6 +123,7 @@ void Line::save_place() {
 }
 
 bool Line::pump() {
+  if (!members.empty() && !is_screen()) thrift_ = 1 + members.front()->link->account->feeds / roomy_feeds;
   // A screen looks for its messages even while nobody takes them, so that `status` can count them.
   const bool looks_ahead = is_screen() && !live_ && ready_.size() < most_ready_runs;
   if (looks_ahead) catch_up();
@@ -193,7 +196,8 @@ wire::Runs Line::deliver(Feed& feed, std::deque<fb::Run>& ids, std::size_t most)
         cargo.hand_over(builder, *feed.link,
                         {.queue = raw(queue_), .holder = state::holder_of(feed.id), .cursor = raw(last) + 1});
     feed.spend(cargo.count(),
-               context_.send(feed.link->id, builder, fb::CreateDelivery(builder, feed.id.second, goods)));
+               context_.send_goods(*feed.link, builder, fb::CreateDelivery(builder, feed.id.second, goods)));
+    count_held(context_, feed, row());
   }
   yard_.park();
   if (is_screen() && !dropped.empty()) context_.sidings_may_move = true;

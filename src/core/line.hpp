@@ -40,6 +40,8 @@ class Line {
   void save_place();
 
   std::vector<Feed*> members;
+  /// The round in which it last had a turn.
+  std::uint64_t last_pumped = 0;
 
  private:
   [[nodiscard]] const fb::QueueT& row() const { return *context_.state.views.queues.find(queue_); }
@@ -61,6 +63,8 @@ class Line {
   Id searched_;
   bool may_have_returns_ = true;
   std::size_t turn_ = 0;
+  /// By how much it keeps fewer ids in memory, because its agent has many subscriptions.
+  std::size_t thrift_ = 1;
 };
 
 /// Makes dead letters of the queue's messages that have failed `max_deliveries` times. A screen passes

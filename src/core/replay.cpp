@@ -55,7 +55,9 @@ std::size_t judge_again(Court& court, state::Log& log, const state::TreePtr& tre
           return;
         }
         judge.rule(envelope, ruling);
-        // Who was listening is not in the log, and no policy decides it.
+        // Who was listening is not in the log, and a replay does not queue commands.
+        if (code::quota_reached == was.why.code && ruling.verdict != state::Verdict::denied)
+          ruling.deny(was.why);
         if (code::no_responders == was.why.code && ruling.verdict == state::Verdict::allowed) {
           ruling.deny(was.why);
         }

@@ -4,8 +4,11 @@
 
 #include <algorithm>
 #include "base/names.hpp"
+#include "core/quotas/checks.hpp"
+#include "core/quotas/denials.hpp"
 #include "policy/permissions.hpp"
 #include "state/containment.hpp"
+#include "state/tallies.hpp"
 
 #include "core/epochs.hpp"
 
@@ -28,9 +31,10 @@ bool is_stream_of(state::State& state, Id stream, std::string_view agent) {
 
 std::uint64_t next_counter_of(state::State& state, Id stream) {
   const auto last = state.indexes.last_tree_of(stream);
-  if (!last) return 0;
+  const auto counted = state::counted_up_to(state.storage, stream).value_or(state::Counted{}).end;
+  if (!last) return counted;
   const auto [tree, counter] = *last;
-  return counter + (tree == Id::none ? 0 : state.log.tree(tree)->size());
+  return std::max<std::uint64_t>(counted, counter + (tree == Id::none ? 0 : state.log.tree(tree)->size()));
 }
 
 fb::Type default_type(const policy::Role* role) {
@@ -51,17 +55,6 @@ bool must_pause(state::State& state, const Feed& feed) {
   const auto* queue = state.views.queues.find(feed.queue);
   return queue == nullptr || !queue->pattern.starts_with(reserved_topic_prefix) ||
          queue->pattern.starts_with(holds_topic_prefix) || queue->pattern.starts_with(alerts_topic_prefix);
-}
-
-fb::RefusedT refused(const std::string& agent, identity::KeyId key, const Denial& denial,
-                     std::uint64_t unrecorded) {
-  fb::RefusedT event;
-  event.agent = agent;
-  event.key = static_cast<std::uint64_t>(key);
-  event.denial =
-      std::make_unique<fb::DenialT>(fb::DenialT{{}, denial.code, denial.reason, denial.remedy, denial.rule});
-  event.unrecorded = unrecorded;
-  return event;
 }
 
 }  // namespace
@@ -117,6 +110,12 @@ void Switchboard::greet(LinkId id, identity::KeyId key, std::string agent, const
   if (const auto earlier = link_of_stream_.find(stream); earlier != link_of_stream_.end())
     disconnect(earlier->second);
 
+  auto& account = context_.accounts.of(agent);
+  account.limits = context_.limits_of(agent);
+  if (const auto denial = check_connection(context_, account, links_.size(), stream == Id::none))
+    return refuse(id, key, *denial);
+  ++account.connections;
+
   const auto next_counter = stream == Id::none ? 0 : next_counter_of(context_.state, stream);
   if (stream == Id::none) stream = context_.record(fb::StreamOpenedT{.agent = agent});
   wire::Builder builder;
@@ -124,7 +123,7 @@ void Switchboard::greet(LinkId id, identity::KeyId key, std::string agent, const
   context_.send(
       id, builder,
       fb::CreateWelcome(builder, raw(stream), default_type(role), wire::pack(builder, closed_topics(role))));
-  links_[id] = {id, key, std::move(agent), stream, next_counter, context_.now};
+  links_[id] = {id, key, std::move(agent), stream, next_counter, context_.now, &account};
   link_of_stream_[stream] = id;
   watch_expiry(key);
 }
@@ -135,11 +134,7 @@ Result<Feed> Switchboard::plan_feed(const Link& link, const fb::Subscribe& reque
   Feed feed{{raw(link.stream), request.feed()}};
   const auto current = feeds_.find(feed.id);
   const bool is_open = current != feeds_.end() && current->second.link != nullptr;
-  if (!is_open && link.feeds >= limits::subscriptions_per_connection) {
-    return code::limit_reached(
-        fmt::format("A connection may have {} subscriptions.", limits::subscriptions_per_connection),
-        "Close some, or use wildcards.");
-  }
+  if (auto denial = is_open ? std::nullopt : check_feed(link)) return *denial;
   if (request.tool() != nullptr) {
     feed.supplier = &dispatcher_;
     feed.tool = wire::view(request.tool());
@@ -148,8 +143,8 @@ Result<Feed> Switchboard::plan_feed(const Link& link, const fb::Subscribe& reque
     if (auto denial = dispatcher_.check(feed, *role)) return *denial;
     return feed;
   }
-  const auto queue =
-      topics_.queue_for(*role, feed.id, request, current != feeds_.end() ? current->second.queue : Id::none);
+  const auto queue = topics_.queue_for(*link.account, *role, feed.id, request,
+                                       current != feeds_.end() ? current->second.queue : Id::none);
   if (!queue) return queue.denial();
   feed.supplier = &topics_;
   feed.queue = *queue;
@@ -172,6 +167,7 @@ void Switchboard::subscribe(Link& link, const fb::Subscribe& request) {
   Feed& feed = feeds_[planned->id] = *planned;
   feed.link = &link;
   ++link.feeds;
+  ++link.account->feeds;
   feed.is_paused = must_pause(context_.state, feed);
   feed.supplier->join(feed);
   feed.supplier->settle(
@@ -201,6 +197,7 @@ void Switchboard::flow(Link& link, const fb::Flow& flow) {
 void Switchboard::detach(Feed& feed) {
   if (feed.link == nullptr) return;
   feed.supplier->leave(feed);
+  --feed.link->account->feeds;
   --std::exchange(feed.link, nullptr)->feeds;
   feed.abandoned_at = context_.now + limits::reconnect_grace;
 }
@@ -213,11 +210,21 @@ void Switchboard::close(state::FeedId id, Settlement settlement) {
   feeds_.erase(id);
 }
 
+void Switchboard::end_feeds_of(Id queue, const Denial& why) {
+  for (auto next = feeds_.begin(); next != feeds_.end();) {
+    const Feed& feed = (next++)->second;
+    if (feed.queue != queue) continue;
+    if (feed.link != nullptr) refuse(feed.link->id, feed.link->key, why, feed.id.second);
+    close(feed.id, {.rest = fb::Rest::returned});
+  }
+}
+
 void Switchboard::disconnect(LinkId id) {
   Link* link = find(id);
   if (link == nullptr) return;
   for (auto feed = feeds_.lower_bound({raw(link->stream), 0}); link->feeds > 0; ++feed) detach(feed->second);
   answers_.forget(*link);
+  --link->account->connections;
   link_of_stream_.erase(link->stream);
   links_.erase(id);
 }
@@ -225,7 +232,8 @@ void Switchboard::disconnect(LinkId id) {
 Id Switchboard::record_refusal(identity::KeyId key, const Denial& denial) {
   const auto& agent = context_.state.views.keys.find(key)->certificate->name;
   auto& quota = quotas_.try_emplace(agent, Quota{context_.now + 1min}).first->second;
-  if (++quota.recorded <= limits::recorded_refusals_per_minute) {
+  const bool has_room = context_.disk.standing(agent) != DiskShares::Standing::far_over;
+  if (++quota.recorded <= limits::recorded_refusals_per_minute && has_room) {
     return context_.record(refused(agent, key, denial, 0));
   }
   ++quota.unrecorded;
@@ -262,6 +270,7 @@ void Switchboard::review() {
     const Link& link = (next++)->second;
     if (const auto agent = check_key(link.key)) {
       watch_expiry(link.key);
+      link.account->limits = context_.limits_of(link.agent);
     } else {
       refuse(link.id, link.key, agent.denial());
     }

@@ -21,6 +21,7 @@ class Switchboard {
   void greet(LinkId id, identity::KeyId key, std::string agent, const fb::Hello& hello);
   void subscribe(Link& link, const fb::Subscribe& request);
   void flow(Link& link, const fb::Flow& flow);
+  void end_feeds_of(Id queue, const Denial& why);
   void disconnect(LinkId id);
 
   /// Records a denial and tells the client. Without a feed, that ends the connection.

@@ -14,8 +14,9 @@ constexpr std::uint64_t entries_between_saves = 4096;
 
 Topics::Topics(Context& context) : context_(context) {
   context_.state.views.queues.scan([&](std::string_view key, const fb::QueueT& queue) {
-    if (!queue.group.empty() && !state::is_screen(queue))
-      groups_[state::key_of(queue.role, queue.group, queue.pattern)] = state::last_id(key);
+    if (queue.group.empty() || state::is_screen(queue)) return;
+    groups_[state::key_of(queue.role, queue.group, queue.pattern)] = state::last_id(key);
+    ++groups_made_[queue.creator];
   });
   auto& sidings = context_.state.sidings;
   for (auto queue = sidings.queue_from(Id::none); queue; queue = sidings.queue_from(*queue + 1)) {
@@ -57,8 +58,8 @@ std::map<state::FeedId, Id> Topics::former_feeds() {
   return feeds;
 }
 
-Result<Id> Topics::queue_for(const policy::Role& role, state::FeedId feed, const fb::Subscribe& request,
-                             Id current) {
+Result<Id> Topics::queue_for(const Account& account, const policy::Role& role, state::FeedId feed,
+                             const fb::Subscribe& request, Id current) {
   const std::string pattern(wire::view(request.pattern()));
   const std::string group(wire::view(request.group()));
   if (!is_pattern(pattern)) return code::invalid_input("The pattern is not valid.", std::string(topic_rule));
@@ -81,14 +82,29 @@ Result<Id> Topics::queue_for(const policy::Role& role, state::FeedId feed, const
         "Start from the id of a message, from the start, or with new messages.");
   }
 
+  if (!group.empty() && groups_made_[account.agent] >= account.limits.groups) {
+    return over_quota(account.agent, account.limits.groups, "groups", "groups",
+                      "Have an operator run `sealbus groups remove`");
+  }
+
   const Id queue = context_.record(
       fb::QueueOpenedT{.role = role.name,
                        .group = group,
                        .pattern = pattern,
                        .owner = group.empty() ? state::holder_of(feed) : fb::Holder(),
-                       .cursor = request.from() != 0 ? request.from() : raw(context_.state.log.next())});
-  if (!group.empty()) groups_[key] = queue;
-  return queue;
+                       .cursor = request.from() != 0 ? request.from() : raw(context_.state.log.next()),
+                       .creator = group.empty() ? "" : account.agent});
+  if (group.empty()) return queue;
+  ++groups_made_[account.agent];
+  return groups_[key] = queue;
+}
+
+void Topics::remove_group(Id queue) {
+  const auto& row = *context_.state.views.queues.find(queue);
+  groups_.erase(state::key_of(row.role, row.group, row.pattern));
+  --groups_made_[row.creator];
+  context_.record(fb::QueueClosedT{.queue = raw(queue)});
+  uncleared_.insert(queue);
 }
 
 std::optional<Denial> Topics::check(const Feed& feed, const policy::Role& role) {
@@ -120,6 +136,7 @@ void Topics::join(Feed& feed) { open_line(feed.queue).members.push_back(&feed); 
 void Topics::leave(Feed& feed) {
   auto& line = lines_.at(feed.queue);
   std::erase(line.members, &feed);
+  context_.accounts.hold(*feed.link->account, feed.held, {});
   if (!line.members.empty() || line.is_screen()) return;
   line.save_place();
   close_line(feed.queue);
@@ -144,6 +161,7 @@ void Topics::settle(Feed& feed, Settlement settlement) {
                                  std::move(settlement.kept),
                                  settlement.rest});
   }
+  count_held(context_, feed, *queue);
   if (const auto line = lines_.find(feed.queue); line != lines_.end()) {
     if (returns) line->second.expect_returns();
     restless_.insert(feed.queue);
@@ -182,6 +200,7 @@ void Topics::route(const state::Tree& tree) {
     if (std::exchange(matched, topic) != topic) {
       match(topic, lines);
       for (const Line* line : lines) restless_.insert(line->queue());
+      std::erase_if(lines, [](const Line* line) { return line->is_behind(); });
     }
     for (Line* line : lines) line->offer(tree.id() + leaf);
   }
@@ -194,17 +213,27 @@ void Topics::review() {
   }
 }
 
+void Topics::pump_lines() {
+  std::vector<Line*> lines;
+  lines.reserve(restless_.size());
+  for (const Id queue : restless_) lines.push_back(&lines_.at(queue));
+  if (lines.size() > 1) std::ranges::stable_sort(lines, {}, &Line::last_pumped);
+  ++rounds_;
+  for (Line* line : lines) {
+    if (!line->members.empty() && !context_.accounts.take_turn(*line->members.front()->link->account))
+      continue;
+    line->last_pumped = rounds_;
+    if (!line->pump()) restless_.erase(line->queue());
+    line->is_holding() ? void(holding_.insert(line->queue())) : void(holding_.erase(line->queue()));
+  }
+}
+
 bool Topics::pump() {
   if (std::exchange(context_.sidings_may_move, false)) {
     for (const Id queue : holding_) lines_.at(queue).expect_movement();
     restless_.insert(holding_.begin(), holding_.end());
   }
-  std::erase_if(restless_, [&](Id queue) {
-    Line& line = lines_.at(queue);
-    const bool has_more = line.pump();
-    line.is_holding() ? void(holding_.insert(queue)) : void(holding_.erase(queue));
-    return !has_more;
-  });
+  pump_lines();
   std::erase_if(uncleared_, [&](Id queue) { return context_.state.sidings.queue_from(queue) != queue; });
   if (!uncleared_.empty()) context_.record(fb::QueueClosedT{.queue = raw(*uncleared_.begin())});
   if (context_.state.log.next() >= screens_saved_ + entries_between_saves * state::ids_per_entry)

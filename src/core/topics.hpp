@@ -16,8 +16,13 @@ class Topics final : public Supplier {
   /// The feeds that held something when the broker last stopped, and their queues.
   std::map<state::FeedId, Id> former_feeds();
   /// Finds or opens the queue that a subscription draws from. `current` is the one that it had before.
-  Result<Id> queue_for(const policy::Role& role, state::FeedId feed, const fb::Subscribe& request,
-                       Id current);
+  Result<Id> queue_for(const Account& account, const policy::Role& role, state::FeedId feed,
+                       const fb::Subscribe& request, Id current);
+
+  /// By role, name and pattern.
+  [[nodiscard]] const std::map<std::string, Id>& groups() const { return groups_; }
+  /// For a group whose feeds have ended.
+  void remove_group(Id queue);
 
   std::optional<Denial> check(const Feed& feed, const policy::Role& role) override;
   void join(Feed& feed) override;
@@ -40,11 +45,14 @@ class Topics final : public Supplier {
   Line& open_line(Id queue);
   void close_line(Id queue);
   void save_screens();
+  /// Those that have waited longest first, and only so many for each agent.
+  void pump_lines();
   void match(std::string_view topic, std::vector<Line*>& lines) const;
 
   Context& context_;
   /// By role, name and pattern. Another role cannot take a group's messages by borrowing its name.
   std::map<std::string, Id> groups_;
+  TextMap<std::size_t> groups_made_;
   std::map<Id, Line> lines_;
   PatternIndex<Line*> index_;
   std::set<Id> restless_;
@@ -53,6 +61,7 @@ class Topics final : public Supplier {
   /// Closed queues whose sidings were too long to clear at once.
   std::set<Id> uncleared_;
   Id screens_saved_ = Id::none;
+  std::uint64_t rounds_ = 0;
 };
 
 }  // namespace sealbus::core

@@ -58,13 +58,15 @@ Checked read_policy(std::string_view toml, bool with_warnings) {
   Report report;
   auto policy = std::make_shared<Policy>();
   Setting::parse(toml, limits::policy_bytes, "", report, [&](const Setting& top) {
-    top.allow_only({"broker", "cluster", "detection", "retention", "roles", "tools"});
+    top.allow_only({"broker", "cluster", "detection", "limits", "retention", "roles", "tools"});
     read_broker(top["broker"], *policy);
     policy->cluster = read_cluster(top["cluster"], *policy);
+    policy->limits = read_limits(top["limits"]);
     policy->retention = read_retention(top["retention"]);
     for (const auto& tool : named_tables(top["tools"])) policy->tools.emplace(tool.name(), read_tool(tool));
     for (const auto& role : named_tables(top["roles"])) {
-      policy->roles.emplace(role.name(), read_role(role, policy->tools));
+      auto& added = policy->roles[role.name()] = read_role(role, policy->tools);
+      added.limits = read_role_limits(role["limits"], policy->limits.each);
     }
     policy->detection = read_detection(top["detection"], *policy);
   });

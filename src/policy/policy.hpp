@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/limits.hpp"
 #include "base/tags.hpp"
 #include "base/text.hpp"
 #include "policy/detection.hpp"
@@ -73,6 +74,7 @@ struct Role {
   std::uint32_t quarantine_below_trust = 0;
   std::optional<Declassifier> declassify;
   Screening screen;
+  limits::PerAgent limits;
   TextMap<Grant> tools;
 };
 
@@ -122,6 +124,7 @@ struct Policy {
   std::uint32_t max_deliveries = 5;
   std::optional<Cluster> cluster;
   Detection detection;
+  limits::PerBus limits;
   Retention retention;
   TextMap<Role> roles;
   TextMap<Tool> tools;

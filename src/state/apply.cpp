@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "state/alerts.hpp"
+#include "state/tallies.hpp"
 #include "wire/runs.hpp"
 
 namespace sealbus::state {
@@ -56,7 +57,8 @@ class Applier {
   void operator()(const fb::StoreClearedT& event) { views_.stores.erase_all(event.store); }
 
   void operator()(const fb::QueueOpenedT& event) {
-    views_.queues.edit(id_) = {{}, event.role, event.group, event.pattern, event.owner, event.cursor};
+    views_.queues.edit(id_) = {{},          event.role,   event.group, event.pattern,
+                               event.owner, event.cursor, {},          event.creator};
     note_screen(views_, id_, event);
   }
   void operator()(const fb::QueueAdvancedT& event) { views_.queues.edit(event.queue).cursor = event.cursor; }
@@ -99,8 +101,13 @@ class Applier {
     session.max_commands = event.max_commands;
     session.opened = raw(id_);
     views_.members.edit(event.session, event.opener);
+    add_open_session(state_.storage, Id{event.session}, session);
   }
-  void operator()(const fb::SessionClosedT& event) { views_.sessions.edit(event.session).closed = true; }
+  void operator()(const fb::SessionClosedT& event) {
+    auto& session = views_.sessions.edit(event.session);
+    session.closed = true;
+    remove_open_session(state_.storage, Id{event.session}, session);
+  }
 
   void operator()(const fb::ApprovedT& event) {
     auto& call = views_.calls.edit(event.command);

@@ -124,6 +124,14 @@ void expose_sender(State& state, const Envelope& envelope, const Ruling& ruling)
   }
 }
 
+bool adds_exposure(State& state, std::string_view sender, const wire::Header& header, const Ruling& ruling) {
+  const auto tags = ruling.taint + ruling.shed;
+  if (!has_all(state.views.agents.find(sender)->exposure, tags)) return true;
+  return std::ranges::any_of(spans_sessions(ruling) ? declared_in(header, tags) : tags, [&](const auto& tag) {
+    return !is_exposed(state.views, sender, ruling.session, tag);
+  });
+}
+
 // Attachments raise nothing here: their tags are among those of the message that brought them.
 void expose_receiver(State& state, Id handover, const fb::HandedT& handed) {
   auto& views = state.views;

@@ -180,6 +180,7 @@ void Indexes::remove_handover(std::string_view agent, Id handover) {
 }
 
 void Indexes::remove_stream(Id stream) {
+  erase_range(storage_, key_of(View::counted, stream), end_of(key_of(View::counted, stream)));
   if (const auto last = last_tree_of(stream)) {
     storage_.erase(Family::views, key_of(View::receipts, stream, last->second));
   }

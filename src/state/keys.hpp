@@ -32,6 +32,9 @@ enum class View : char {
   open_alerts = 'O',   // what makes two alerts the same
   profiles = 'B',      // 'a' and an agent, or 'r' and a role
   trust = 'T',         // agent
+  counted = '#',       // stream, first counter
+  disk_shares = '%',   // agent, or nothing
+  opened_by = '(',     // opener, expiry, session
   calls = 'c',         // id
   children = 'C',      // parent's entry, child's entry
   dead_letters = 'd',  // message, queue

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "state/apply.hpp"
+#include "state/tallies.hpp"
 #include "state/zones.hpp"
 
 // What erasure and retention take from the log and its views. Exposure and stores' taint are never among it.
@@ -35,7 +36,9 @@ void forget_quotes(State& state, Id message) {
   std::ranges::fill(terms.source, blot);
 }
 
-void forget_session(Views& views, Id session) {
+void forget_session(State& state, Id session) {
+  auto& views = state.views;
+  if (const auto* row = views.sessions.find(session)) remove_open_session(state.storage, session, *row);
   views.sessions.erase(session);
   views.members.erase_all(session);
 }
@@ -68,8 +71,8 @@ void trim_entry(State& state, Id id, const wire::Buffer& stored) {
   if (entry.event_type() == fb::Event::StreamOpened) state.indexes.remove_stream(id);
   if (const auto* handed = entry.event_as_Handed())
     state.indexes.remove_handover(wire::view(handed->agent()), id);
-  if (const auto* opened = entry.event_as_SessionOpened()) forget_session(state.views, Id{opened->session()});
-  if (const auto* closed = entry.event_as_SessionClosed()) forget_session(state.views, Id{closed->session()});
+  if (const auto* opened = entry.event_as_SessionOpened()) forget_session(state, Id{opened->session()});
+  if (const auto* closed = entry.event_as_SessionClosed()) forget_session(state, Id{closed->session()});
   if (const auto* declared = entry.event_as_ToolDeclared()) {
     state.views.declarations.erase(wire::view(declared->tool()), declared->stream());
   }

@@ -9,24 +9,25 @@
 #include <cstring>
 #include <filesystem>
 #include <unordered_map>
-#include <unordered_set>
 
 #include "base/codes.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "transport/doorbell.hpp"
-#include "transport/socket.hpp"
+#include "transport/doorman.hpp"
 #include "wire/frame.hpp"
 
 namespace sealbus::transport {
 namespace {
 
 using namespace std::chrono_literals;
-using Instant = std::chrono::steady_clock::time_point;
+using Instant = Roster::Instant;
 
 constexpr int zap_enforce_domain = 93;  // a draft option, which works and fails closed
 constexpr Duration probe_interval = 10ms;
-constexpr Duration probe_period = 2s;
+constexpr int zero_copy_receive = 10;  // another, for a context
+/// About what ZeroMQ needs to queue a frame, apart from its bytes.
+constexpr std::size_t queued_frame_bytes = 256;
 
 /// ZeroMQ generates routing ids as a zero byte and a number.
 using RoutingId = std::array<char, 1 + sizeof(std::uint32_t)>;
@@ -67,106 +68,100 @@ zmq::socket_t make_router(zmq::context_t& context, const std::string& endpoint) 
   return make_socket(context, zmq::socket_type::router, endpoint);
 }
 
+/// Otherwise a part of a few bytes can keep a whole receive buffer, and bytes say little about memory.
+zmq::context_t make_copying_context() {
+  auto context = make_context();
+  if (zmq_ctx_set(context.handle(), zero_copy_receive, 0) != 0) throw zmq::error_t();
+  return context;
+}
+
+/// With CURVE's 33 bytes, and the flags and length before them.
+std::size_t wire_bytes(const zmq::message_t& part) {
+  const auto sealed = part.size() + 33;
+  return sealed + (sealed > UINT8_MAX ? 9 : 2);
+}
+
+/// Counts `weight` as unread until ZeroMQ lets go of the frame, which it does to encrypt it.
+wire::Buffer metered(const wire::Buffer& frame, const Roster::Connection& connection, std::size_t weight) {
+  struct Load {
+    Load(wire::Buffer bytes, const Roster::Connection& receiver, std::size_t counted)
+        : frame(std::move(bytes)), meters{receiver.unread, receiver.party->unread}, weight(counted) {
+      for (const auto& meter : meters) *meter += weight;
+    }
+    Load(const Load&) = delete;
+    ~Load() {
+      for (const auto& meter : meters) *meter -= weight;
+    }
+
+    wire::Buffer frame;
+    std::array<Roster::Meter, 2> meters;
+    std::size_t weight;
+  };
+  return {std::make_shared<const Load>(frame, connection, weight), frame.bytes()};
+}
+
+wire::Buffer make_probe() {
+  wire::Builder builder(64);
+  return wire::response(builder, fb::CreatePong(builder));
+}
+
 }  // namespace
 
 struct Listener::Sockets {
-  struct Connection {
-    Caller caller;
-    std::string user_id;
-    int descriptor = -1;
-  };
+  Sockets(const std::string& endpoint, Admit admit)
+      : doorman(context, std::move(admit)),
+        router(make_router(context, endpoint)),
+        roster(context, router, !endpoint.starts_with("ipc://")) {}
 
-  Sockets(const std::string& endpoint, Admit admission)
-      : admit(std::move(admission)), router(make_router(context, endpoint)) {}
+  Roster::Connection* identify(const zmq::message_t& routing_id, zmq::message_t& frame);
+  void send(std::uint32_t number, const wire::Buffer& frame, std::size_t weight);
 
-  void answer_handshakes();
-  void note_disconnects();
-  const Connection* identify(const zmq::message_t& routing_id, zmq::message_t& frame);
-  void lose(std::uint32_t number);
-
-  Admit admit;
-  zmq::context_t context = make_context();
+  zmq::context_t context = make_copying_context();
   // Without a handler CURVE admits any key, so this one is bound first and closed last.
-  zmq::socket_t zap = make_socket(context, zmq::socket_type::router);
+  Doorman doorman;
   zmq::socket_t router;
-  Monitor monitor{context, router, ZMQ_EVENT_DISCONNECTED};
-  int zap_descriptor = zap.get(zmq::sockopt::fd);
+  Roster roster;
   int router_descriptor = router.get(zmq::sockopt::fd);
-
-  std::unordered_map<std::uint32_t, Connection> connections;
-  /// A disconnect names only a descriptor, which may be in use again. A failing send settles it.
-  std::unordered_map<std::uint32_t, Instant> suspects;
+  wire::Buffer probe = make_probe();
   Instant next_probe;
-  std::vector<std::uint32_t> lost;
-  /// Ids that a second connection has turned up with. They are never served again.
-  std::unordered_set<std::uint32_t> usurped;
 };
 
-void Listener::Sockets::answer_handshakes() {
-  enum Part : std::size_t { routing_id, delimiter, version, request_id, mechanism = 7, client_key, count };
-  for (std::vector<zmq::message_t> parts; transport::receive(zap, parts.emplace_back());) {
-    if (parts.back().more()) continue;
-    std::optional<identity::PublicKey> key;
-    identity::Bytes32 curve_key;
-    if (parts.size() == count && parts[mechanism].to_string_view() == "CURVE" &&
-        parts[client_key].size() == curve_key.size()) {
-      std::memcpy(curve_key.data(), parts[client_key].data(), curve_key.size());
-      key = admit(curve_key);
-    }
-    for (const auto part : {routing_id, delimiter, version, request_id}) {
-      transport::send(zap, std::move(parts.at(part)), true);
-    }
-    transport::send(zap, zmq::message_t(std::string_view(key ? "200" : "400")), true);
-    transport::send(zap, {}, true);
-    transport::send(zap, zmq::message_t(key ? key->hex() : std::string()), true);
-    transport::send(zap, {});
-    parts.clear();
-  }
-}
-
-void Listener::Sockets::note_disconnects() {
-  while (const auto event = monitor.next()) {
-    for (const auto& [number, connection] : connections) {
-      if (connection.descriptor == static_cast<int>(event->value)) {
-        suspects[number] = std::chrono::steady_clock::now() + probe_period;
-      }
-    }
-  }
-}
-
-const Listener::Sockets::Connection* Listener::Sockets::identify(const zmq::message_t& routing_id,
-                                                                 zmq::message_t& frame) {
-  // A routing id that a client chose could be guessed by another.
+Roster::Connection* Listener::Sockets::identify(const zmq::message_t& routing_id, zmq::message_t& frame) {
   const char* user_id = zmq_msg_gets(frame.handle(), "User-Id");
-  if (user_id == nullptr || routing_id.size() != sizeof(RoutingId) || *routing_id.data<char>() != 0)
-    return nullptr;
-  std::uint32_t number = 0;
-  std::memcpy(&number, routing_id.data<char>() + 1, sizeof number);
+  if (user_id == nullptr) return nullptr;
+  // A routing id that a client chose could be guessed by another.
+  std::optional<std::uint32_t> number;
+  if (routing_id.size() == sizeof(RoutingId) && *routing_id.data<char>() == 0)
+    std::memcpy(&number.emplace(), routing_id.data<char>() + 1, sizeof(std::uint32_t));
 
-  if (const auto known = connections.find(number); known != connections.end()) {
-    if (known->second.user_id == user_id) return &known->second;
-    usurped.insert(number);
-    lose(number);
+  if (auto* known = number ? roster.find(*number) : nullptr) {
+    if (known->user_id == user_id) return known;
+    roster.lose(*number);
   }
-  if (usurped.contains(number)) return nullptr;
-  std::array<std::uint8_t, 64> bytes{};
-  const auto key = identity::from_hex(user_id, bytes) ? identity::PublicKey::from_bytes(bytes) : std::nullopt;
-  if (!key) return nullptr;
-  return &(
-      connections[number] = {{number, key->id(), *key}, user_id, zmq_msg_get(frame.handle(), ZMQ_SRCFD)});
+  const auto pass = Doorman::read_pass(user_id);
+  if (!pass) return nullptr;
+  auto* connection = roster.claim(number, pass->key, pass->ticket, zmq_msg_get(frame.handle(), ZMQ_SRCFD));
+  if (connection != nullptr) connection->user_id = user_id;
+  return connection;
 }
 
-void Listener::Sockets::lose(std::uint32_t number) {
-  connections.erase(number);
-  lost.push_back(number);
+void Listener::Sockets::send(std::uint32_t number, const wire::Buffer& frame, std::size_t weight) {
+  const auto* connection = roster.find(number);
+  if (connection == nullptr) return;
+  RoutingId routing_id{};
+  std::memcpy(routing_id.data() + 1, &number, sizeof number);
+  if (!transport::send(router, zmq::message_t(routing_id.data(), routing_id.size()), true))
+    return roster.lose(number);
+  // The ROUTER has now picked the peer. A stranger can have this id only if its socket was reported closed.
+  if (roster.has_strangers()) roster.follow();
+  transport::send(router, to_message(connection->descriptor < 0
+                                         ? probe
+                                         : metered(frame, *connection, weight + queued_frame_bytes)));
+  roster.check_unread(*connection->party);
 }
 
 Listener::Listener(const identity::SecretKey& key, const std::string& endpoint, Admit admit)
     : sockets_(std::make_unique<Sockets>(endpoint, std::move(admit))) {
-  sockets_->zap.set(zmq::sockopt::rcvhwm, 0);
-  sockets_->zap.bind("inproc://zeromq.zap.01");
-  sockets_->answer_handshakes();
-
   auto& router = sockets_->router;
   const int enforce = 1;
   if (zmq_setsockopt(router.handle(), zap_enforce_domain, &enforce, sizeof enforce) != 0)
@@ -190,15 +185,18 @@ Listener::Listener(const identity::SecretKey& key, const std::string& endpoint, 
 
 Listener::~Listener() = default;
 
+void Listener::follow(Rules rules) { sockets_->roster.rules = std::move(rules); }
+
 std::string Listener::endpoint() const { return sockets_->router.get(zmq::sockopt::last_endpoint); }
 
 bool Listener::wait(Duration timeout, int doorbell) {
-  auto& sockets = *sockets_;
-  const auto [frames, handshakes, disconnects, rung] = wait_readable(
-      sockets.suspects.empty() ? timeout : std::min(timeout, probe_interval), sockets.router_descriptor,
-      sockets.zap_descriptor, sockets.monitor.descriptor(), doorbell);
-  if (handshakes) sockets.answer_handshakes();
-  if (disconnects) sockets.note_disconnects();
+  auto& doorman = sockets_->doorman;
+  auto& roster = sockets_->roster;
+  if (!roster.leaving.empty() || doorman.has_queue()) timeout = std::min(timeout, probe_interval);
+  const auto [frames, handshakes, events, rung] = wait_readable(
+      timeout, sockets_->router_descriptor, doorman.descriptor(), roster.descriptor(), doorbell);
+  if (events) roster.follow();
+  if (handshakes || doorman.has_queue()) doorman.serve(roster);
   return rung;
 }
 
@@ -206,44 +204,47 @@ std::optional<Inbound> Listener::receive() {
   zmq::message_t routing_id;
   zmq::message_t frame;
   while (transport::receive(sockets_->router, routing_id) && transport::receive(sockets_->router, frame)) {
-    const auto* connection = sockets_->identify(routing_id, frame);
+    auto* connection = sockets_->identify(routing_id, frame);
     const bool is_whole = !frame.more();
-    while (frame.more() && transport::receive(sockets_->router, frame)) continue;
-    if (connection != nullptr)
-      return Inbound{connection->caller, is_whole ? to_buffer(frame) : wire::Buffer("")};
+    std::size_t bytes = wire_bytes(frame);
+    while (frame.more() && transport::receive(sockets_->router, frame)) bytes += wire_bytes(frame);
+    if (connection == nullptr) continue;
+    connection->taken += bytes;
+    return Inbound{connection->caller, is_whole ? to_buffer(frame) : wire::Buffer("")};
   }
   return std::nullopt;
 }
 
 void Listener::send(std::uint32_t connection, const wire::Buffer& frame) {
-  if (frame.bytes().size() > limits::unannounced_bytes) {
-    wire::Builder builder(64);
-    send(connection, wire::response(builder, fb::CreatePong(builder, 0, frame.bytes().size())));
-  }
-  if (!sockets_->connections.contains(connection)) return;
-  RoutingId routing_id{};
-  std::memcpy(routing_id.data() + 1, &connection, sizeof connection);
-  if (transport::send(sockets_->router, zmq::message_t(routing_id.data(), routing_id.size()), true)) {
-    transport::send(sockets_->router, to_message(frame));
-    return;
-  }
-  sockets_->lose(connection);
+  const auto size = frame.bytes().size();
+  if (size <= limits::unannounced_bytes) return sockets_->send(connection, frame, size);
+  wire::Builder builder(64);
+  sockets_->send(connection, wire::response(builder, fb::CreatePong(builder, 0, size)), 0);
+  sockets_->send(connection, frame, 0);
+  // ZeroMQ keeps an encrypted copy until it turns to the next frame, so that one carries the weight.
+  sockets_->send(connection, sockets_->probe, size);
 }
 
+void Listener::probe(std::uint32_t connection) { sockets_->send(connection, sockets_->probe, 0); }
+
+std::size_t Listener::unread_by(std::string_view agent) const { return sockets_->roster.unread_by(agent); }
+
 std::vector<std::uint32_t> Listener::take_lost() {
-  auto& sockets = *sockets_;
-  if (const auto now = std::chrono::steady_clock::now();
-      !sockets.suspects.empty() && now >= sockets.next_probe) {
-    sockets.next_probe = now + probe_interval;
-    wire::Builder builder;
-    const auto probe = wire::response(builder, fb::CreatePong(builder));
-    std::erase_if(sockets.suspects, [&](const auto& suspect) {
-      send(suspect.first, probe);
-      return now >= suspect.second || !sockets.connections.contains(suspect.first);
-    });
+  auto& roster = sockets_->roster;
+  const auto now = std::chrono::steady_clock::now();
+  roster.patrol(now);
+  if (!roster.leaving.empty() && now >= sockets_->next_probe) {
+    sockets_->next_probe = now + probe_interval;
+    // A send fails once the ROUTER has given out all that a closed socket had sent.
+    for (const auto& [number, deadline] : std::unordered_map(roster.leaving)) {
+      probe(number);
+      if (now >= deadline && roster.find(number) != nullptr) roster.lose(number);
+    }
   }
-  return std::exchange(sockets.lost, {});
+  return std::exchange(roster.lost, {});
 }
+
+std::vector<Expulsion> Listener::take_expelled() { return std::exchange(sockets_->roster.expelled, {}); }
 
 std::string dialable(std::string endpoint) {
   for (const auto* anywhere : {"0.0.0.0", "*"}) endpoint = with_loopback_for(std::move(endpoint), anywhere);

@@ -5,7 +5,9 @@
 #include <optional>
 #include <vector>
 
+#include "base/allowance.hpp"
 #include "identity/keys.hpp"
+#include "sealbus/error.hpp"
 #include "wire/flat.hpp"
 
 namespace sealbus::transport {
@@ -23,16 +25,31 @@ struct Inbound {
   wire::Buffer frame;
 };
 
+/// A connection that was cut off for the memory that it tied up.
+struct Expulsion {
+  Caller caller;
+  Denial denial;
+};
+
 /// The broker's CURVE socket.
 class Listener {
  public:
   /// The key that goes with a CURVE key, if it may connect.
   using Admit = std::function<std::optional<identity::PublicKey>(const identity::Bytes32& curve_key)>;
 
+  /// Unless told otherwise, each key is an agent with the default limits.
+  struct Rules {
+    std::function<Allowance(identity::KeyId)> allowance = [](identity::KeyId key) {
+      return Allowance{to_string(key)};
+    };
+    std::function<std::size_t()> handshakes = [] { return limits::PerBus{}.handshakes; };
+  };
+
   /// Throws `cannot_listen`.
   Listener(const identity::SecretKey& key, const std::string& endpoint, Admit admit);
   ~Listener();
 
+  void follow(Rules rules);
   /// With the port filled in, if the system chose it.
   [[nodiscard]] std::string endpoint() const;
 
@@ -41,8 +58,14 @@ class Listener {
   bool wait(Duration timeout, int doorbell);
   std::optional<Inbound> receive();
   void send(std::uint32_t connection, const wire::Buffer& frame);
-  /// The connections that have turned out to be gone, or too far behind to keep.
+  /// Shows a client that the broker is there, with a frame that it ignores.
+  void probe(std::uint32_t connection);
+  /// The bytes that were sent to an agent's connections and have not left this process.
+  [[nodiscard]] std::size_t unread_by(std::string_view agent) const;
+
+  /// Enforces the limits, so call it often. Returns the connections that are gone or were cut off.
   std::vector<std::uint32_t> take_lost();
+  std::vector<Expulsion> take_expelled();
 
  private:
   struct Sockets;

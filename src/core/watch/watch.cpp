@@ -68,6 +68,13 @@ void Watch::observe(const state::TreePtr& tree, bool has_calls) {
   raise_findings();
 }
 
+void Watch::observe_repeats(const state::Logged& example, std::uint32_t count) {
+  const auto* role = context_.role_of(example.sender());
+  if (role == nullptr || !context_.policy->detection.enabled) return;
+  report_objection(example, count, *role);
+  raise_findings();
+}
+
 wire::Leaf Watch::count_calls(const state::TreePtr& tree, const policy::Role& role) {
   wire::Leaf calls = 0;
   for (wire::Leaf leaf = 0; leaf < tree->size(); ++leaf) {

@@ -19,6 +19,8 @@ class Watch {
 
   /// For each tree, once it is in the log. A tree without calls or replies costs the same whatever its size.
   void observe(const state::TreePtr& tree, bool has_calls);
+  /// For denials like `example` that were counted instead of stored.
+  void observe_repeats(const state::Logged& example, std::uint32_t count);
   /// Follows up on hand-overs, and saves the profiles that are due. True if there is more to do at once.
   bool pump();
   void save_all();

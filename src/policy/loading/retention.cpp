@@ -1,5 +1,3 @@
-#include <charconv>
-
 #include "base/limits.hpp"
 #include "policy/loading/sections.hpp"
 
@@ -15,16 +13,10 @@ std::optional<Duration> read_age(const Setting& setting) {
 }
 
 std::optional<std::uint64_t> read_size(const Setting& setting) {
-  const auto text = setting.text();
-  if (!text) return std::nullopt;
-  const std::string_view rest = *text;
-  std::uint32_t number = 0;
-  const auto digits = std::from_chars(rest.data(), rest.data() + rest.size(), number).ptr - rest.data();
-  auto unit = rest.substr(digits);
-  if (unit.starts_with(' ')) unit.remove_prefix(1);
-  if (number > 0 && unit == "MiB") return std::uint64_t{number} * limits::mib;
-  if (number > 0 && unit == "GiB") return std::uint64_t{number} * 1024 * limits::mib;
-  setting.error("is not a size", R"(Write a whole number of MiB or GiB, such as "500MiB" or "20GiB".)");
+  const auto size = setting.size();
+  if (!size || *size >= limits::mib) return size;
+  setting.error("is not a size of 1MiB or more",
+                R"(Write a whole number of MiB or GiB, such as "500MiB" or "20GiB".)");
   return std::nullopt;
 }
 

@@ -86,7 +86,7 @@ Screening read_screening(const Setting& table, const Role& role) {
 Role read_role(const Setting& table, const TextMap<Tool>& tools) {
   table.allow_only({"hears_alerts", "quarantine_on_incident", "quarantine_below_trust", "memory", "types",
                     "publish", "subscribe", "tools", "executes", "approves", "taints", "withhold",
-                    "declassify", "screen", "opens_sessions", "requires_session", "observe"});
+                    "declassify", "screen", "opens_sessions", "requires_session", "observe", "limits"});
   Role role{.name = table.name()};
   role.memory = static_cast<Memory>(table["memory"].choice({"agent", "session", "message"}).value_or(0));
   if (const auto types = table["types"]) role.types = read_types(types);

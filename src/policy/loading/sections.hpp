@@ -16,6 +16,9 @@ Grant read_grant(const Setting& table, Level level);
 
 Retention read_retention(const Setting& table);
 Tool read_tool(const Setting& table);
+limits::PerBus read_limits(const Setting& table);
+/// What the table leaves out is as in `common`.
+limits::PerAgent read_role_limits(const Setting& table, const limits::PerAgent& common);
 Role read_role(const Setting& table, const TextMap<Tool>& tools);
 /// For a policy whose tools have been read.
 Detection read_detection(const Setting& table, const Policy& policy);

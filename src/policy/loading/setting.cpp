@@ -187,6 +187,13 @@ std::optional<Duration> Setting::duration() const {
   return std::nullopt;
 }
 
+std::optional<std::uint64_t> Setting::size() const {
+  if (!*this) return std::nullopt;
+  if (const auto bytes = parse_size(node_->value_exact<std::string>().value_or("")); bytes > 0U) return bytes;
+  error("is not a size", R"(Write a whole number of B, KiB, MiB or GiB, such as "500MiB" or "20GiB".)");
+  return std::nullopt;
+}
+
 std::optional<Literal> Setting::literal() const {
   if (const auto string = node_->value_exact<std::string>()) return Literal{Kind::string, *string};
   if (const auto truth = node_->value_exact<bool>()) {

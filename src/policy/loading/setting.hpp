@@ -59,6 +59,8 @@ class Setting {
   [[nodiscard]] std::optional<std::uint32_t> count(std::uint32_t least = 0) const;
   /// A length of time above zero.
   [[nodiscard]] std::optional<Duration> duration() const;
+  /// A number of bytes above zero, written with its unit.
+  [[nodiscard]] std::optional<std::uint64_t> size() const;
   [[nodiscard]] std::optional<Literal> literal() const;
   /// The index in `known` of this string.
   [[nodiscard]] std::optional<std::size_t> choice(const Names& known) const;

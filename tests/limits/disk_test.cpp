@@ -1,0 +1,101 @@
+// The last of the disk is shared out. The real core is told how much is free.
+#include "core/core.hpp"
+#include "limits/support.hpp"
+#include "store/database.hpp"
+
+using namespace sealbus;
+using namespace sealbus::test;
+
+namespace {
+
+struct Disk {
+  struct Writer {
+    identity::KeyFile key;
+    core::LinkId link;
+    Id stream = Id::none;
+    std::uint64_t counter = 0;
+  };
+
+  Disk() {
+    bus.stop();
+    database.emplace(bus.directory().data() / "db");
+    storage = database->writer();
+    state.emplace(*storage);
+    restart();
+  }
+
+  void restart() {
+    core.emplace(*state, identity::load_key_file(bus.directory().key_file("broker")),
+                 std::string(limited_roles), wall_clock());
+    core->set_free_disk(free);
+  }
+
+  /// The kind of the answer, or its code if it is a Refusal.
+  std::string ask(Writer& writer, const wire::Buffer& frame, std::span<const Digest> digests = {}) {
+    core->outbox().clear();
+    core->receive({writer.link, writer.key.key.id()}, *wire::read_request(frame), digests, wall_clock());
+    const auto& answer = *wire::read_response(core->outbox().at(0).frame);
+    if (const auto* welcome = answer.body_as_Welcome()) writer.stream = Id{welcome->stream()};
+    const auto* refusal = answer.body_as_Refusal();
+    return refusal != nullptr ? refusal->denial()->code()->str() : EnumNameResponseBody(answer.body_type());
+  }
+
+  std::string hello(Writer& writer) {
+    wire::Builder builder;
+    return ask(writer,
+               wire::request(builder, fb::CreateHello(builder, wire::protocol_version, raw(writer.stream))));
+  }
+
+  /// Publishes a mebibyte at a time until it is refused, and returns how many it got in.
+  std::size_t flood(Writer& writer, std::size_t most = 100) {
+    REQUIRE(hello(writer) == "Welcome");
+    for (std::size_t count = 0; count < most; ++count, ++writer.counter) {
+      wire::Builder header;
+      wire::BatchBuilder tree(writer.stream, writer.counter);
+      tree.add(wire::write_header(header, {.subject = "news.a"}), "sixteen of salt.", payload);
+      wire::Builder builder;
+      const auto seal = tree.seal(writer.key.bus.id, writer.key.name, writer.key.key);
+      const auto outcome = ask(writer, wire::request(builder, tree.pack(builder, seal)), tree.digests());
+      if (outcome == "disk_full") return count;
+      REQUIRE(outcome == "Receipts");
+      core->set_free_disk(free -= payload.size() + 2 * limits::kib);
+    }
+    return most;
+  }
+
+  Limited bus{""};
+  Writer hog{identity::load_key_file(bus.add("hog")), core::LinkId{1}};
+  Writer modest{identity::load_key_file(bus.add("modest", "hog")), core::LinkId{2}};
+  std::string payload = std::string(limits::mib, 'x');
+  std::uint64_t free = limits::free_disk_bytes + 16 * limits::mib;
+  std::optional<store::Database> database;
+  std::unique_ptr<store::Transaction> storage;
+  std::optional<state::State> state;
+  std::optional<core::Core> core;
+};
+
+}  // namespace
+
+TEST_CASE_FIXTURE(Disk,
+                  "a flood takes half of what is left, a restart gives it no more, and freed space does") {
+  CHECK(flood(hog) == 8);
+  restart();
+  CHECK(flood(hog) == 0);
+  CHECK(flood(modest) == 4);
+  core->set_free_disk(free += 12 * limits::mib);
+  CHECK(flood(hog) >= 7);
+}
+
+TEST_CASE_FIXTURE(Disk, "nothing is counted while there is more than the reserve") {
+  core->set_free_disk(free = limits::PerBus{}.disk_reserve + 64 * limits::mib);
+  CHECK(flood(hog, 12) == 12);
+  core->set_free_disk(free = limits::free_disk_bytes + 16 * limits::mib);
+  CHECK(flood(hog) == 8);
+}
+
+TEST_CASE_FIXTURE(Disk, "an agent that has taken twice what is left is shut out, and the others are not") {
+  flood(hog);
+  core->set_free_disk(3 * limits::mib);
+  CHECK(hello(hog) == "disk_full");
+  CHECK(hello(modest) == "Welcome");
+}
