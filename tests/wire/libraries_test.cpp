@@ -3,6 +3,7 @@
 #include <fstream>
 
 #include "base/limits.hpp"
+#include "identity/key_file.hpp"
 #include "support/bus.hpp"
 #include "transport/dialer.hpp"
 #include "transport/listener.hpp"
