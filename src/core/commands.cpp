@@ -233,6 +233,9 @@ Result<Release> release(Court& court, const state::Logged& command) {
     return code::policy_changed("The policy changed while the command waited, and no longer lets it run.",
                                 "Call again to see why.", std::move(decision.why.rule));
   }
+  if (call.dispatches > 0 && !court.policy->tool(call.tool)->idempotent)
+    return code::policy_changed("The tool is no longer idempotent.",
+                                "Check its effects before you call again.");
   if (auto denial = check_trust(court, *court.policy->tool(call.tool), call.caller)) return *denial;
   return Release{terms_from(*court.policy->tool(call.tool), command.id(), decision),
                  std::move(decision.paths)};

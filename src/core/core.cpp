@@ -129,6 +129,7 @@ void Core::set_free_disk(std::uint64_t bytes) {
 }
 
 void Core::save() {
+  switchboard_.save();
   denials_.report_all();
   watch_.save_all();
 }

@@ -77,6 +77,9 @@ Effect remove_agent(Desk& desk, const Order& order) {
   const auto name = agent_name(order);
   known_agent(desk.context, name, false);
   return [&desk, name] {
+    // Keys that ended now would work again if the clock were set back, so they end before any time.
+    for (const auto key : std::vector(desk.context.state.views.agents.find(name)->keys))
+      desk.context.record(fb::KeyRetiredT{.key = key, .expires = 1});
     desk.context.record(fb::AgentRemovedT{.agent = name});
     desk.switchboard.review();
   };

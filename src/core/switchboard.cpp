@@ -242,10 +242,10 @@ Id Switchboard::record_refusal(identity::KeyId key, const Denial& denial) {
   return Id::none;
 }
 
-void Switchboard::renew_quotas() {
-  std::erase_if(quotas_, [this](const auto& entry) {
+void Switchboard::renew_quotas(Time until) {
+  std::erase_if(quotas_, [&](const auto& entry) {
     const auto& [agent, quota] = entry;
-    if (context_.now < quota.renews) return false;
+    if (until < quota.renews) return false;
     if (quota.unrecorded > 0) context_.record(refused(agent, quota.key, quota.denial, quota.unrecorded - 1));
     return true;
   });
@@ -294,7 +294,7 @@ void Switchboard::tick() {
   if (context_.now >= next_expiry_) review();
   if (context_.now < next_sweep_ && context_.now + sweep_interval >= next_sweep_) return;
   next_sweep_ = context_.now + sweep_interval;
-  renew_quotas();
+  renew_quotas(context_.now);
 
   for (auto next = links_.begin(); next != links_.end();) {
     const Link& link = (next++)->second;

@@ -31,6 +31,8 @@ class Switchboard {
   void review();
   /// Gives up on silent connections and abandoned feeds.
   void tick();
+  /// Writes down the refusals that have only been counted.
+  void save() { renew_quotas(Time::max()); }
 
   [[nodiscard]] const std::unordered_map<LinkId, Link>& links() const { return links_; }
   [[nodiscard]] const std::map<state::FeedId, Feed>& feeds() const { return feeds_; }
@@ -49,7 +51,7 @@ class Switchboard {
   void detach(Feed& feed);
   void close(state::FeedId id, Settlement settlement);
   Id record_refusal(identity::KeyId key, const Denial& denial);
-  void renew_quotas();
+  void renew_quotas(Time until);
   void watch_expiry(identity::KeyId key);
 
   Context& context_;
