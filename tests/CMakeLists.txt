@@ -68,3 +68,10 @@ set_tests_properties(console PROPERTIES TIMEOUT 600 ENVIRONMENT SEALBUS_PROGRAM=
 
 # Unlike the other tests, the simulated fleet is optimised: it has millions of deeds to make up.
 set_source_files_properties(detect/workforce.cpp detect/week.cpp PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release,RelWithDebInfo>:-O2>")
+
+sealbus_suite(simulation sealbus_core)
+file(GLOB model_sources CONFIGURE_DEPENDS simulation/model/*.cpp)
+target_sources(test_simulation PRIVATE ${model_sources})
+target_compile_options(test_simulation PRIVATE "$<$<CONFIG:Release,RelWithDebInfo>:-O1>")
+set_target_properties(test_simulation PROPERTIES UNITY_BUILD ${SEALBUS_UNITY} UNITY_BUILD_BATCH_SIZE 0)
+add_subdirectory(fuzz)
