@@ -134,7 +134,8 @@ void Model::learn_removal(const fb::Entry& entry) {
       const bool is_owed = message.may_run() && !message.is_answered;
       require(Promise::durable, message.time + age <= now_ && !is_owed, "{} expired too soon", message.id);
       message.is_erased = true;
-      if (rules_.retention()["backlog"] == "drop") unarchived_.erase(message.id);
+      if (rules_.retention()["backlog"] == "drop" || std::ranges::any_of(tags_of(message), is_recall))
+        unarchived_.erase(message.id);
     }
     if (expired->entries_before() > first_entry_ && expired->entries_before() > 1000) count("trimmed");
     first_payload_ = expired->payloads_before();
