@@ -60,6 +60,8 @@ class Radius final : lineage::Survey::Findings {
  public:
   Radius(Archive& archive, const fb::RecallOpenedT& terms, std::size_t limit)
       : archive_(archive), records_(archive, Id::none), terms_(terms), limit_(limit) {
+    // A restore may have lost it.
+    if (terms.what == fb::Recalled::message && !archive.state.log.message(Id{terms.message})) return;
     lineage::Survey survey(archive.state, archive.policy, terms, *this);
     while (!survey.advance(effort_between_checks)) {
       archive.check_stop();

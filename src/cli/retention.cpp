@@ -3,8 +3,10 @@
 #include <thread>
 
 #include "admin/operator.hpp"
+#include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
+#include "recovery/staging.hpp"
 
 namespace sealbus::cli {
 namespace {
@@ -33,16 +35,26 @@ Exit erase(const Invocation& given) {
 
   auto text =
       fmt::format("Erased the payload of {}. {}", id,
-                  is_gone ? "Its bytes have left the data directory."
+                  is_gone ? "Its bytes have left the database."
                           : "Its bytes are still on disk, and will leave when a broker runs and no report, "
                             "backup or verification holds them.");
+  std::vector<std::string> copies;
+  for (const auto& folder : recovery::replaced_databases(given.bus())) {
+    text += fmt::format("\nIt may also be in {}, from before a restore or salvage. Delete that folder.",
+                        copies.emplace_back(printable(folder.string())));
+  }
   for (const auto& queue : lapsed) text += fmt::format("\nIt will not be delivered to {}.", queue);
   if (!readers.empty()) {
     text += fmt::format("\nIt was handed to {}. `sealbus trace {} --down` shows what may repeat it.",
                         listed(readers), id);
   }
-  print_either(
-      {{"id", id}, {"erased", true}, {"on_disk", !is_gone}, {"lapsed", lapsed}, {"read_by", readers}}, text);
+  print_either({{"id", id},
+                {"erased", true},
+                {"on_disk", !is_gone},
+                {"copies", copies},
+                {"lapsed", lapsed},
+                {"read_by", readers}},
+               text);
   return is_gone ? Exit::done : Exit::timed_out;
 }
 

@@ -58,6 +58,7 @@ std::string action_of(const json& row) {
   if (kind == "refusal")
     return row.contains("unrecorded") ? fmt::format("is refused, and {} times more", field(row, "unrecorded"))
                                       : "is refused";
+  if (kind == "epoch") return field(row, "verb") + ": the bus may have lost what came just before";
   if (kind == "outcome") return "ended: " + field(row, "tool");
   if (row.contains("command"))
     return fmt::format("{} {} ({}) {}", field(row, "verb"), field(row, "command"), field(row, "tool"),

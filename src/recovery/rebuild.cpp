@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/names.hpp"
+#include "state/alerts.hpp"
 #include "wire/runs.hpp"
 
 namespace sealbus::recovery {
@@ -70,6 +71,19 @@ bool stands(State& state, const fb::ExposedT& exposed) {
   return call != nullptr && call->dispatch;
 }
 
+bool stands(State& state, const fb::RecallOpenedT& terms) {
+  if (terms.what == fb::Recalled::key) return state.views.keys.find(terms.key) != nullptr;
+  return terms.what != fb::Recalled::message || has_message(state, terms.message);
+}
+
+/// The repetition of a lost alert becomes that alert.
+bool mend(State& state, fb::AlertRaisedT& alert) {
+  if (alert.repeats == 0 || state.views.alerts.find(alert.repeats) != nullptr) return true;
+  const auto* open = state.views.open_alerts.find(state::identity_of(alert));
+  alert.repeats = open != nullptr ? open->id : 0;
+  return true;
+}
+
 bool is_at_large(State& state, std::string_view agent) {
   const auto* quarantine = state.views.quarantines.find(agent);
   return state.views.agents.find(agent) != nullptr && (quarantine == nullptr || quarantine->since == 0);
@@ -109,9 +123,12 @@ bool mend(State& state, fb::EventUnion& event) {
                                    return has(views.queues, event.AsParked()->queue) &&
                                           !event.AsParked()->messages.empty();
     case fb::Event::Screened:      return has(views.queues, event.AsScreened()->queue);
-    case fb::Event::RecallOpened:  return has_message(state, event.AsRecallOpened()->recall) &&
-                                          (event.AsRecallOpened()->message == 0 ||
-                                           has_message(state, event.AsRecallOpened()->message));
+    case fb::Event::AlertRaised:   return mend(state, *event.AsAlertRaised());
+    case fb::Event::AlertAcknowledged: return has(views.alerts, event.AsAlertAcknowledged()->alert);
+    case fb::Event::TrustChanged:  return views.agents.find(event.AsTrustChanged()->agent) != nullptr;
+    case fb::Event::ResetUndone:   return views.agents.find(event.AsResetUndone()->agent) != nullptr;
+    case fb::Event::RecallOpened:  return stands(state, *event.AsRecallOpened());
+    case fb::Event::RecallLifted:  return has(views.recalls, event.AsRecallLifted()->recall);
     case fb::Event::RecallApplied: return has(views.recalls, event.AsRecallApplied()->recall);
     case fb::Event::Exposed:       return stands(state, *event.AsExposed());
     case fb::Event::Withdrawn:     return has(views.calls, event.AsWithdrawn()->command);
@@ -160,6 +177,18 @@ std::optional<std::string_view> take_over(State& state, const store::Remains& re
   skip_to(state, id, time);
   state.record(time, native.event);
   return std::nullopt;
+}
+
+bool repeat_order(State& state, const store::Remains& remains, Id id) {
+  auto entry = remains.get(state::Family::log, state::key_of(id));
+  auto bodies = remains.get(state::Family::bodies, state::key_of(id));
+  if (!entry || !bodies) return false;
+  const wire::Buffer stored(std::move(*entry));
+  if (stored.root<fb::Entry>().event_type() != fb::Event::Published) return false;
+  const state::Tree order(id, stored);
+  if (!stands(state, order)) return false;
+  publish(state, order, state::Bodies(wire::Buffer(std::move(*bodies))));
+  return true;
 }
 
 }  // namespace sealbus::recovery

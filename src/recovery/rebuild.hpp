@@ -14,4 +14,7 @@ bool mend(state::State& state, fb::EventUnion& event);
 std::optional<std::string_view> take_over(state::State& state, const store::Remains& remains, Id id,
                                           wire::Buffer entry, bool follows_loss);
 
+/// Appends the signed order at `id` again, under a new id. False if it cannot be read or its key is unknown.
+bool repeat_order(state::State& state, const store::Remains& remains, Id id);
+
 }  // namespace sealbus::recovery

@@ -43,7 +43,7 @@ class Witness {
 
     std::string why_not = "The replaced database does not go on from where the backup ends.";
     auto opened = Opened::clone(replaced, staging / "clone", why_not);
-    if (continues_backup_) whole_ = std::move(opened);
+    (continues_backup_ ? whole_ : apart_) = std::move(opened);
     if (!whole_) report.damage.push_back(std::move(why_not));
   }
 
@@ -54,9 +54,10 @@ class Witness {
   void tell(Rewinder& rewinder, Opened& restored) const {
     if (!remains_) return;
     for_each_entry(*remains_, end_of_backup_, [&](Id id, wire::Buffer entry) {
-      rewinder.learn_from(id, std::move(entry), continues_backup_);
+      rewinder.learn_from(*remains_, id, std::move(entry), continues_backup_);
       restored.commit_if_large();
     });
+    if (apart_) rewinder.learn_from_views(apart_->state);
   }
 
  private:
@@ -65,6 +66,8 @@ class Witness {
   bool continues_backup_ = false;
   std::optional<store::Remains> remains_;
   std::unique_ptr<Opened> whole_;
+  /// It opens, but its log does not hold the backup's end.
+  std::unique_ptr<Opened> apart_;
 };
 
 Rewind rewind(const fs::path& database, const Staging& staging, const fs::path& replaced,

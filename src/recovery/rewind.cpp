@@ -52,7 +52,7 @@ void Rewinder::close_sessions() {
   report_.closed_sessions = open.size();
 }
 
-void Rewinder::learn_from(Id id, wire::Buffer entry, bool is_trusted) {
+void Rewinder::learn_from(const store::Remains& remains, Id id, wire::Buffer entry, bool is_trusted) {
   const auto kind = entry.root<fb::Entry>().event_type();
   ++report_.lost_entries[fb::EnumNameEvent(kind)];
   if (kind == fb::Event::Published) {
@@ -62,6 +62,8 @@ void Rewinder::learn_from(Id id, wire::Buffer entry, bool is_trusted) {
   }
   fb::EntryT native;
   entry.root<fb::Entry>().UnPackTo(&native);
+  if (const auto* erased = native.event.AsErased()) return repeat_erasure(remains, id, *erased);
+  if (const auto* terms = native.event.AsRecallOpened()) return repeat_recall(*terms);
   if (must_repeat(native.event, is_trusted)) repeat(native.event);
 }
 
@@ -96,6 +98,8 @@ bool Rewinder::must_repeat(fb::EventUnion& event, bool is_trusted) {
     case fb::Event::Quarantined:
     case fb::Event::Tagged:
       return mend(state_, event);
+    case fb::Event::RecallLifted:
+      return is_trusted && mend(state_, event);
     default:
       return false;
   }
@@ -114,13 +118,22 @@ void Rewinder::copy_exposure(state::State& from) {
                                                        .sessionless = tags_of(agent.sessionless),
                                                        .has_received = agent.has_received}));
   });
+  copy_stores(from, &fb::StoredT::here);
+  // An erased key no longer names its folders, so they take its tags as their own.
+  copy_stores(from, &fb::StoredT::below);
+}
+
+// A key is logged only with tags that are news, since it quotes a payload and no erasure finds it here.
+void Rewinder::copy_stores(state::State& from, state::Exposure fb::StoredT::*part) {
   from.views.stores.scan([&](std::string_view key, const fb::StoredT& stored) {
-    if (stored.here.empty()) return;
     const auto end_of_store = key.find('\0');
-    state_.record(now_,
-                  state::event(fb::StoreExposedT{.store = std::string(key.substr(1, end_of_store - 1)),
-                                                 .key = std::string(state::name_at(key, end_of_store + 1)),
-                                                 .tags = tags_of(stored.here)}));
+    fb::StoreExposedT exposed{.store = std::string(key.substr(1, end_of_store - 1)),
+                              .key = std::string(state::name_at(key, end_of_store + 1))};
+    Tags news(tags_of(stored.*part));
+    if (const auto* known = state_.views.stores.find(exposed.store, exposed.key))
+      news = news.without(Tags(tags_of(known->*part))).without(Tags(tags_of(known->here)));
+    exposed.tags = news.names();
+    if (!news.empty()) state_.record(now_, state::event(std::move(exposed)));
   });
 }
 

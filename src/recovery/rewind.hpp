@@ -5,6 +5,7 @@
 
 #include "policy/policy.hpp"
 #include "state/state.hpp"
+#include "store/remains.hpp"
 
 namespace sealbus::recovery {
 
@@ -42,16 +43,22 @@ class Rewinder {
   /// and ends the sessions. The rest may follow this.
   void start_epoch(fb::Rewind cause, Id used);
 
-  /// Counts a lost entry, and repeats what must not be forgotten: revocations, removals, tags and idempotency
-  /// keys. Agents and keys are added only if the entry `is_trusted` to be from this bus's own past.
-  void learn_from(Id id, wire::Buffer entry, bool is_trusted);
+  /// Counts a lost entry, and repeats what must not be forgotten: revocations, removals, tags, recalls,
+  /// erasures and idempotency keys. Agents and keys are added, and recalls lifted, only if the entry
+  /// `is_trusted` to be from this bus's own past.
+  void learn_from(const store::Remains& remains, Id id, wire::Buffer entry, bool is_trusted);
+  /// For a state whose log does not tell all, since retention has trimmed it. It only takes rights away.
+  void learn_from_views(state::State& from);
   void copy_exposure(state::State& from);
   /// For when nobody knows what the agents have read and the tools have stored.
   void assume_exposure(const policy::Policy& policy);
 
  private:
   void close_sessions();
+  void copy_stores(state::State& from, state::Exposure fb::StoredT::*part);
   void spend_keys(const state::Tree& tree);
+  void repeat_erasure(const store::Remains& remains, Id id, fb::ErasedT erased);
+  void repeat_recall(const fb::RecallOpenedT& terms);
   [[nodiscard]] bool must_repeat(fb::EventUnion& event, bool is_trusted);
   void repeat(const fb::EventUnion& event);
 

@@ -76,7 +76,8 @@ void rebuild(const store::Remains& remains, Opened& rebuilt, const policy::Polic
   Rewinder rewinder(rebuilt.state, now, report);
   rewinder.start_epoch(fb::Rewind::salvage, expected);
   for (const Id id : left_out)
-    rewinder.learn_from(id, wire::Buffer(remains.get(state::Family::log, state::key_of(id)).value()), true);
+    rewinder.learn_from(remains, id, wire::Buffer(remains.get(state::Family::log, state::key_of(id)).value()),
+                        true);
   if (report.exposure_is_assumed) rewinder.assume_exposure(policy);
   rebuilt.state.chain.sign(now);
   rebuilt.commit();

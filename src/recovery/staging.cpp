@@ -15,6 +15,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr const char* replaced_prefix = "replaced-";
+
 fs::path file_of_brokers_user(const broker::BusDirectory& bus) {
   broker::refuse_backup(bus);
   return fs::exists(bus.data()) ? bus.data() : bus.key_file(broker_name);
@@ -46,13 +48,22 @@ fs::path Staging::install(const fs::path& database, Time now) const {
   }
   auto stamp = format_time(now);
   std::erase_if(stamp, [](char letter) { return letter == ':' || letter == '-'; });
-  auto kept = bus_.data() / ("replaced-" + stamp);
+  auto kept = bus_.data() / (replaced_prefix + stamp);
   // The old database never has a name that a later run would clear away.
   replace_file(database, kept);
   if (::renameat2(AT_FDCWD, kept.c_str(), AT_FDCWD, current().c_str(), RENAME_EXCHANGE) != 0)
     throw_io_error("exchange", current());
   sync_folder_of(current());
   return kept;
+}
+
+std::vector<fs::path> replaced_databases(const broker::BusDirectory& bus) {
+  std::vector<fs::path> folders;
+  std::error_code unreadable;
+  for (const auto& entry : fs::directory_iterator(bus.data(), unreadable)) {
+    if (entry.path().filename().string().starts_with(replaced_prefix)) folders.push_back(entry.path());
+  }
+  return folders;
 }
 
 }  // namespace sealbus::recovery

@@ -27,4 +27,7 @@ class Staging {
   WorkFolder folder_;
 };
 
+/// The databases that restores and salvages have replaced, as far as this user can see them.
+std::vector<std::filesystem::path> replaced_databases(const broker::BusDirectory& bus);
+
 }  // namespace sealbus::recovery

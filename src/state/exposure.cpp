@@ -102,7 +102,11 @@ void raise_store(Views& views, const fb::DispatchedT& dispatched, const Tags& ta
   raise_store(views, dispatched.store, dispatched.store_key, tags, Id{dispatched.command});
 }
 
-std::string hidden(std::string_view key) { return "erased:" + identity::to_hex(wire::fingerprint(key)); }
+constexpr std::string_view hidden_prefix = "erased:";
+
+std::string hidden(std::string_view key) {
+  return std::string(hidden_prefix) + identity::to_hex(wire::fingerprint(key));
+}
 
 void merge(Exposure& into, const Exposure& marks) {
   for (const auto& mark : marks) raise(into, Tags{mark->tag}, Id{mark->message});
@@ -154,6 +158,11 @@ void expose_store(State& state, const fb::DispatchedT& dispatched) {
 
 void expose_store(State& state, const fb::StoreExposedT& exposed) {
   raise_store(state.views, exposed.store, exposed.key, Tags(exposed.tags), Id::none);
+  // Hidden keys are looked up only on a bus that has erased something, and this one has lost the erasure.
+  auto horizon = state.log.horizon.row();
+  if (!exposed.key.starts_with(hidden_prefix) || horizon.last_erased != 0) return;
+  horizon.last_erased = 1;
+  state.log.horizon.set(std::move(horizon));
 }
 
 void expose_agent(State& state, const fb::AgentExposedT& exposed) {

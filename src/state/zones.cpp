@@ -36,7 +36,8 @@ bool is_routine(const Tree& tree) {
 
 void add_to_zone(Views& views, Id entry, Time time, fb::Event event) {
   const bool loads_policy = event == fb::Event::PolicyLoaded;
-  auto& zone = add(views, entry, time, loads_policy || event == fb::Event::Refused);
+  auto& zone = add(views, entry, time,
+                   loads_policy || event == fb::Event::Refused || event == fb::Event::EpochStarted);
   if (loads_policy) zone.policies.push_back(raw(entry));
 }
 

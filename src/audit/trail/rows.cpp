@@ -17,8 +17,8 @@ constexpr std::size_t full_bytes = limits::report_bytes / 8;
 }  // namespace
 
 void Rows::add(const Occurrence& occurrence) {
-  constexpr std::array<std::string_view, 6> names = {"command", "act",     "query",
-                                                     "message", "refusal", "policy"};
+  constexpr std::array<std::string_view, 7> names = {"command", "act",    "query", "message",
+                                                     "refusal", "policy", "epoch"};
   add(occurrence, names.at(static_cast<std::size_t>(occurrence.kind())));
 }
 
@@ -35,6 +35,7 @@ void Rows::add(const Occurrence& occurrence, std::string_view kind) {
     out_.text_if_any("policy", occurrence.policy);
     if (occurrence.message != nullptr) describe_message(*occurrence.message);
     if (occurrence.refused != nullptr) describe_refusal(*occurrence.refused);
+    if (occurrence.epoch != nullptr) out_.text("verb", fb::EnumNameRewind(occurrence.epoch->cause()));
   });
 }
 

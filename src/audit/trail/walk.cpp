@@ -27,8 +27,10 @@ Id visit_entry(const Walk& walk, state::Log& log, Id from, Id policy, const Visi
       visit({message.id(), time, policy, &message});
       if (walk.has_enough()) return message.id() + 1;
     }
-  } else if (from == id && (entry.event_type() == fb::Event::Refused || id == policy)) {
-    visit({id, time, policy, nullptr, entry.event_as_Refused()});
+  } else if (from == id) {
+    const Occurrence event{
+        id, time, policy, nullptr, entry.event_as_Refused(), entry.event_as_EpochStarted()};
+    if (event.refused != nullptr || event.epoch != nullptr || id == policy) visit(event);
   }
   return state::entry_after(id);
 }
@@ -36,6 +38,7 @@ Id visit_entry(const Walk& walk, state::Log& log, Id from, Id policy, const Visi
 }  // namespace
 
 RowKind Occurrence::kind() const {
+  if (epoch != nullptr) return RowKind::epoch;
   if (message == nullptr) return refused != nullptr ? RowKind::refusal : RowKind::policy;
   const auto header = message->header();
   if (header.type() == Type::system_command) return RowKind::command;

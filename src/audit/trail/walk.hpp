@@ -8,17 +8,18 @@
 namespace sealbus::audit::trail {
 
 /// What a row of the trail is about. docs/audit.md describes each.
-enum class RowKind : std::uint8_t { command, act, query, message, refusal, policy };
+enum class RowKind : std::uint8_t { command, act, query, message, refusal, policy, epoch };
 
-/// One message, refusal or loaded policy. It points into the walk's memory.
+/// One message, refusal, loaded policy or new epoch. It points into the walk's memory.
 struct Occurrence {
   Id id;
   Time time;
   /// The PolicyLoaded entry in force.
   Id policy;
-  /// A message, or else a refusal, or with neither the policy itself.
+  /// At most one is set, and with none it is the policy itself.
   const state::Logged* message = nullptr;
   const fb::Refused* refused = nullptr;
+  const fb::EpochStarted* epoch = nullptr;
 
   [[nodiscard]] RowKind kind() const;
   [[nodiscard]] std::string_view agent() const;

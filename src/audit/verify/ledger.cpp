@@ -20,6 +20,13 @@ Tags tags_of(const state::Exposure& exposure) {
   return tags;
 }
 
+Tags tags_in(const flatbuffers::Vector<flatbuffers::Offset<flatbuffers::String>>* names) {
+  Tags tags;
+  if (names == nullptr) return tags;
+  for (const auto* name : *names) tags.add(wire::view(name));
+  return tags;
+}
+
 }  // namespace
 
 void Ledger::read(Id id, const wire::Buffer& stored) {
@@ -30,6 +37,12 @@ void Ledger::read(Id id, const wire::Buffer& stored) {
     lifted_.add(state::recall_tag(Id{lifted->recall()}));
   if (const auto* handed = entry.event_as_Handed()) read_handover(id, *handed);
   if (const auto* dispatched = entry.event_as_Dispatched()) read_dispatch(id, *dispatched);
+  if (const auto* exposed = entry.event_as_AgentExposed())
+    agents_[string_of(exposed->agent())].exposure.add_all(tags_in(exposed->tags()));
+  if (const auto* exposed = entry.event_as_StoreExposed())
+    stores_[string_of(exposed->store())][""].add_all(tags_in(exposed->tags()));
+  if (const auto* late = entry.event_as_Exposed(); late != nullptr && !wire::view(late->agent()).empty())
+    agents_[string_of(late->agent())].exposure.add(wire::view(late->tag()));
   if (const auto* revoked = entry.event_as_KeyRevoked()) keys_[revoked->key()].revoked = true;
   if (const auto* retired = entry.event_as_KeyRetired()) retire(retired->key(), time_at(retired->expires()));
   if (const auto* removed = entry.event_as_AgentRemoved()) agents_[string_of(removed->agent())].role = "";

@@ -11,6 +11,7 @@
 #include "audit/verify/removals.hpp"
 #include "audit/verify/vetted.hpp"
 #include "base/text.hpp"
+#include "state/zones.hpp"
 #include "store/database.hpp"
 #include "store/format.hpp"
 
@@ -76,10 +77,20 @@ class Verification {
     });
   }
 
+  /// Only for progress. Ids jump at a restore, and the zones then say about how many were used.
+  std::uint64_t count_entries() {
+    std::uint64_t zones = 0;
+    const auto prefix = state::key_of(state::View::zones);
+    storage_->scan(state::Family::views, prefix, state::end_of(prefix),
+                   [&](std::string_view /*key*/, std::string_view /*row*/) { return ++zones > 0; });
+    return std::min(zones * state::zone_entries,
+                    (raw(state_.log.next()) - raw(findings_.first_entry)) / ids_per_entry);
+  }
+
   /// False if it gave up. The entries are examined on all cores, and then taken in order.
   bool walk(const Progress& progress) {
     const Id end = state_.log.next();
-    const auto total = (raw(end) - raw(findings_.first_entry)) / ids_per_entry;
+    const auto total = count_entries();
     const std::size_t tasks = 2 * std::max(1U, std::thread::hardware_concurrency());
     std::deque<std::future<std::vector<Examined>>> pending;
     Id planned = findings_.first_entry;
@@ -100,7 +111,7 @@ class Verification {
         planned = next;
         break;
       }
-      if (progress) progress(findings_.entries, total);
+      if (progress) progress(findings_.entries, std::max<std::size_t>(total, findings_.entries));
       if (findings_.problem_count > Findings::most_listed) return false;
     }
     return true;
