@@ -23,6 +23,10 @@ fb::ZoneT& add(Views& views, Id entry, Time time, bool notable) {
   return zone;
 }
 
+bool is_routine(fb::Event event) {
+  return event != fb::Event::PolicyLoaded && event != fb::Event::Refused && event != fb::Event::EpochStarted;
+}
+
 bool is_routine(const Tree& tree) {
   const auto is_allowed = [](const Ruling& ruling) { return ruling.verdict == Verdict::allowed; };
   if (!std::ranges::all_of(tree.rulings(), is_allowed)) return false;
@@ -35,16 +39,24 @@ bool is_routine(const Tree& tree) {
 }  // namespace
 
 void add_to_zone(Views& views, Id entry, Time time, fb::Event event) {
-  const bool loads_policy = event == fb::Event::PolicyLoaded;
-  auto& zone = add(views, entry, time,
-                   loads_policy || event == fb::Event::Refused || event == fb::Event::EpochStarted);
-  if (loads_policy) zone.policies.push_back(raw(entry));
+  auto& zone = add(views, entry, time, !is_routine(event));
+  if (event == fb::Event::PolicyLoaded) zone.policies.push_back(raw(entry));
 }
 
 void add_to_zone(Views& views, const Tree& tree) { add(views, tree.id(), tree.time(), !is_routine(tree)); }
 
 bool is_notable(const fb::ZoneT& zone, Id entry) {
   return ((zone.notable[place_of(entry) / word_bits] >> (place_of(entry) % word_bits)) & 1U) != 0;
+}
+
+bool is_indexed(Views& views, Id id, const fb::Entry& entry, const Tree* tree) {
+  const auto* zone = views.zones.find(zone_of(id));
+  if (zone == nullptr || zone->notable.size() != zone_entries / word_bits || zone->policies.empty() ||
+      entry.time() < zone->earliest || entry.time() > zone->latest) {
+    return false;
+  }
+  if (entry.event_type() == fb::Event::PolicyLoaded && policy_at(*zone, id) != id) return false;
+  return is_notable(*zone, id) || (tree != nullptr ? is_routine(*tree) : is_routine(entry.event_type()));
 }
 
 Id policy_at(const fb::ZoneT& zone, Id entry) {

@@ -18,6 +18,8 @@ void add_to_zone(Views& views, const Tree& tree);
 
 /// False for routine traffic: allowed requests and results of agents, hand-overs and acknowledgements.
 bool is_notable(const fb::ZoneT& zone, Id entry);
+/// Whether a listing would find the entry, given that it is this tree or else no tree at all.
+bool is_indexed(Views& views, Id id, const fb::Entry& entry, const Tree* tree);
 /// The PolicyLoaded entry that was in force for this one.
 Id policy_at(const fb::ZoneT& zone, Id entry);
 

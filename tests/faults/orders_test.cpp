@@ -1,9 +1,15 @@
 // Where a restore or a salvage meets recall, erasure, retention and the audit.
+#include <csignal>
+#include <fstream>
+#include "base/files.hpp"
 #include "base/text.hpp"
+
+#include "faults/failing_disk.hpp"
 #include "faults/office.hpp"
 #include "recovery/files.hpp"
 #include "recovery/opened.hpp"
 #include "recovery/salvage.hpp"
+#include "state/zones.hpp"
 
 using namespace sealbus;
 using namespace sealbus::test;
@@ -17,6 +23,12 @@ roles.filer = {tools.file = {}}
 roles.clerk = {executes = ["file"], memory = "message"}
 tools.file = {taints = [], accepts = ["web"], store = "cabinet", store_key = "path", args.path.under = ["/"]}
 )";
+
+bool has_text(const fs::path& folder, std::string_view text) {
+  return std::ranges::any_of(recovery::files_in(folder), [&](const fs::path& path) {
+    return says(read_file(folder / path, SIZE_MAX), text);
+  });
+}
 
 struct Ordered : Office {
   Ordered() {
@@ -43,9 +55,7 @@ struct Ordered : Office {
   }
   [[nodiscard]] bool database_has(std::string_view text) {
     bus.stop();
-    return std::ranges::any_of(recovery::files_in(database()), [&](const fs::path& path) {
-      return says(read_file(database() / path, SIZE_MAX), text);
-    });
+    return has_text(database(), text);
   }
   Message file(const char* agent, const std::string& path, const SendOptions& options = {}) {
     const Executor clerk(bus.connect("clerk"), "file", [](const Command& /*command*/) { return ""; });
@@ -102,7 +112,8 @@ TEST_CASE_FIXTURE(Ordered, "what a command stored still taints if it was sent an
 TEST_CASE_FIXTURE(Ordered, "a recall from after the backup holds, and can be lifted") {
   const auto read = [&](const std::string& topic) {
     const Id id = bus.connect("writer").publish(topic, "poison", {.source = evil}).id;
-    auto news = bus.connect("reader").subscribe(topic, {.from = from_start});
+    auto reader = bus.connect("reader");
+    auto news = reader.subscribe(topic, {.from = from_start});
     take(news);
     return id;
   };
@@ -173,6 +184,35 @@ TEST_CASE_FIXTURE(Ordered, "a backup of a trimmed bus verifies, and its restore 
   trim_past(epoch);
   bus.restart();
   check_verifies();
+}
+
+TEST_CASE_FIXTURE(Ordered, "retention frees space while the disk is too full for messages") {
+  const Id old = bus.connect("writer").publish("news.a", "SECRET" + std::string(40'000, '.')).id;
+  bus.stop();
+  std::ofstream(bus.directory().policy_file(), std::ios::app) << "retention.lineage = '1s'\n";
+  const FailingDisk disk(bus.directory().data());
+  disk.sync_all();
+  Process broker({sealbus_program, "serve", "--dir", bus.directory().root}, disk.launch({"FAULT_FREE=1"}));
+  eventually([&] { return says(cli({"health"}).out, "disk_full"); });
+  CHECK_FAILS("disk_full", bus.connect("writer").publish("news.a", ""));
+  eventually([&] { return parse_id(ask("retention").at("first_entry").get<std::string>()) > old; });
+  eventually([&] { return !has_text(database() / "bodies", "SECRET"); });
+  CHECK(broker.stop(SIGTERM).status == 0);
+  check_verifies();
+}
+
+TEST_CASE_FIXTURE(Ordered, "an entry cannot be hidden from the audit unnoticed") {
+  const Id denied = error_of([&] { bus.connect("reader").call("pay", "{}"); }).id();
+  bus.stop();
+  {
+    recovery::Opened data(database());
+    auto& zones = data.state.views.zones;
+    SUBCASE("as routine") { std::ranges::fill(zones.edit(state::zone_of(denied)).notable, 0); }
+    SUBCASE("under another time") { zones.edit(state::zone_of(denied)).latest = 0; }
+    SUBCASE("with its whole zone") { zones.erase(state::zone_of(denied)); }
+    data.commit();
+  }
+  CHECK(says(cli({"audit", "verify"}).out, "The views hide entry"));
 }
 
 TEST_CASE_FIXTURE(Ordered, "the audit shows a restore") {

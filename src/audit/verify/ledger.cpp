@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "state/exposure.hpp"
 #include "state/recalls.hpp"
+#include "state/zones.hpp"
 
 namespace sealbus::audit {
 namespace {
@@ -31,7 +32,8 @@ Tags tags_in(const flatbuffers::Vector<flatbuffers::Offset<flatbuffers::String>>
 
 void Ledger::read(Id id, const wire::Buffer& stored) {
   const auto& entry = stored.root<fb::Entry>();
-  if (entry.event_type() == fb::Event::Published) read_tree(id, stored);
+  const auto tree = entry.event_type() == fb::Event::Published ? read_tree(id, stored) : nullptr;
+  if (hidden_ == Id::none && !state::is_indexed(state_.views, id, entry, tree.get())) hidden_ = id;
   if (entry.event_type() == fb::Event::PolicyLoaded) policy_ = id;
   if (const auto* lifted = entry.event_as_RecallLifted())
     lifted_.add(state::recall_tag(Id{lifted->recall()}));
@@ -77,12 +79,13 @@ state::TreePtr Ledger::tree_before(Id message, Id before) {
   return trees_.insert(id, tree, tree->bytes());
 }
 
-void Ledger::read_tree(Id id, const wire::Buffer& stored) {
-  const auto tree = std::make_shared<const state::Tree>(id, stored);
+state::TreePtr Ledger::read_tree(Id id, const wire::Buffer& stored) {
+  auto tree = std::make_shared<const state::Tree>(id, stored);
   trees_.insert(id, tree, tree->bytes());
   for (const auto& ruling : tree->rulings()) {
     if (!ruling.taint.empty()) agents_[tree->seal().sender].exposure.add_all(ruling.taint);
   }
+  return tree;
 }
 
 void Ledger::read_handover(Id id, const fb::Handed& handed) {
@@ -173,6 +176,8 @@ void Ledger::compare() {
       views.stores.flush();
     }
   }
+  if (hidden_ != Id::none)
+    findings_.add(fmt::format("The views hide entry {}, and perhaps others, from the audit.", raw(hidden_)));
   const auto* policy = views.policy.find();
   if (policy_ != Id::none && (policy == nullptr || policy->id != raw(policy_))) {
     findings_.add("The views name another policy than the last one in the log.");

@@ -29,7 +29,7 @@ class Ledger {
     Time expires = identity::never;
   };
 
-  void read_tree(Id id, const wire::Buffer& stored);
+  state::TreePtr read_tree(Id id, const wire::Buffer& stored);
   void read_handover(Id id, const fb::Handed& handed);
   void read_dispatch(Id id, const fb::Dispatched& dispatched);
   void retire(std::uint64_t key, Time expires);
@@ -51,6 +51,8 @@ class Ledger {
   Tags lifted_;
   std::size_t details_ = 0;
   Id policy_ = Id::none;
+  /// The first entry that `audit list` would pass over.
+  Id hidden_ = Id::none;
 };
 
 }  // namespace sealbus::audit

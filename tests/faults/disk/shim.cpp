@@ -4,7 +4,9 @@
 //   FAULT_FORGET   Syncs of paths that end like this do nothing, as if the program left them out.
 //   FAULT_DIE_AT   The program is killed as it begins this sync, counting from 1.
 //   FAULT_SPACE    Writes fail with ENOSPC after this many bytes.
+//   FAULT_FREE     Every disk reports this many free blocks.
 #include <fcntl.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -60,6 +62,15 @@ extern "C" {
 
 int fsync(int descriptor) { return sync_on_disk(descriptor, SYS_fsync); }
 int fdatasync(int descriptor) { return sync_on_disk(descriptor, SYS_fdatasync); }
+
+int statvfs(const char* path, struct statvfs* status) {
+  const int descriptor = ::open(path, O_PATH | O_CLOEXEC);
+  if (descriptor < 0) return -1;
+  const int result = ::fstatvfs(descriptor, status);
+  ::close(descriptor);
+  if (const char* const blocks = std::getenv("FAULT_FREE")) status->f_bavail = std::atol(blocks);
+  return result;
+}
 
 ssize_t write(int descriptor, const void* bytes, size_t size) {
   return write_on_disk(descriptor, size,
