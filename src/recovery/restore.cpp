@@ -43,7 +43,10 @@ class Witness {
 
     std::string why_not = "The replaced database does not go on from where the backup ends.";
     auto opened = Opened::clone(replaced, staging / "clone", why_not);
-    (continues_backup_ ? whole_ : apart_) = std::move(opened);
+    // A trimmed entry may still lie in a table, while those after it are gone.
+    const bool is_trimmed = opened && opened->state.log.horizon.is_trimmed(end_of_backup_);
+    if (is_trimmed) why_not = "Retention has trimmed the replaced database past the backup's end.";
+    (continues_backup_ && !is_trimmed ? whole_ : apart_) = std::move(opened);
     if (!whole_) report.damage.push_back(std::move(why_not));
   }
 
