@@ -1,4 +1,5 @@
 #pragma once
 
 #include "sealbus/client.hpp"
+#include "sealbus/enrol.hpp"
 #include "sealbus/prompt.hpp"

@@ -75,7 +75,10 @@ Operator::Operator(BusDirectory bus, Needs needs, fs::path key_file)
       key_file_(operator_key_file(bus_, std::move(key_file))),
       key_(identity::load_key_file(key_file_)),
       address_(find_broker(needs)),
-      client_(key_file_, options_for(key_, address_)) {}
+      client_(key_file_, options_for(key_, address_)) {
+  // Connecting may have brought the file up to date.
+  reload_key();
+}
 
 std::string Operator::find_broker(Needs needs) {
   if (!is_home_of(bus_, key_)) return {};
@@ -114,59 +117,6 @@ nlohmann::json Operator::ask(std::string_view verb, const nlohmann::json& argume
         code::invalid_input("An argument is not UTF-8 text.", "Give it, or save its file, as UTF-8."));
   }
   return nlohmann::json::parse(client_.control(verb, text, timeout, stop));
-}
-
-IssuedKey Operator::add_agent(const std::string& name, const std::string& role, const KeyOptions& options) {
-  require_agent_name(name);
-  if (!options.public_key && fs::exists(bus_.key_file(name))) {
-    throw Error(code::already_exists(
-        fmt::format("There is already a key file {}.", printable(bus_.key_file(name).string())),
-        fmt::format("If the agent exists, `sealbus key rotate {}` gives it a new key. To enrol a key from "
-                    "`sealbus key new`, pass --public.",
-                    name)));
-  }
-  return issue("agent.add", name, {{"role", role}}, options);
-}
-
-IssuedKey Operator::rotate_key(const std::string& name, Duration grace, const KeyOptions& options) {
-  require_agent_name(name);
-  return issue("key.rotate", name, {{"grace_ms", grace.count()}}, options);
-}
-
-void Operator::remove_agent(const std::string& name) {
-  ask("agent.remove", {{"name", name}});
-  fs::remove(bus_.key_file(name));
-}
-
-IssuedKey Operator::issue(std::string_view verb, const std::string& name, nlohmann::json arguments,
-                          const KeyOptions& options) {
-  const auto secret = identity::SecretKey::generate();
-  const auto certificate = identity::Certificate::issue(
-      key_.bus.id, key_.key, name, options.public_key.value_or(secret.public_key()),
-      options.ttl ? wall_clock() + *options.ttl : identity::never);
-  arguments.update({{"name", name},
-                    {"public_key", certificate.key.hex()},
-                    {"expires_ms", raw(certificate.expires)},
-                    {"signature", identity::to_hex(certificate.signature)}});
-  IssuedKey issued{certificate.key.id(), certificate.expires};
-  if (options.public_key) {
-    ask(verb, arguments);
-    return issued;
-  }
-
-  // The secret is on disk before the broker hears of it, and takes the old one's place only afterwards.
-  issued.file = bus_.key_file(name);
-  const auto pending = fs::path(issued.file) += fmt::format(".{}.new", to_string(issued.id));
-  identity::save_key_file(pending, {name, secret, card(), issued.expires});
-  try {
-    ask(verb, arguments);
-  } catch (const Error& error) {
-    // After a timeout the broker may have the key, so its secret stays.
-    if (error.kind() != ErrorKind::timed_out) fs::remove(pending);
-    throw;
-  }
-  replace_file(pending, issued.file);
-  return issued;
 }
 
 }  // namespace sealbus::admin

@@ -17,6 +17,17 @@ struct KeyOptions {
   /// The agent made its own key, so no key file is written here.
   std::optional<identity::PublicKey> public_key;
   std::optional<Duration> ttl;
+  /// The key lives this long and renews itself, or with zero does not. A rotation keeps what was set before.
+  std::optional<Duration> renew;
+};
+
+struct TokenOptions {
+  std::string role;
+  /// Of its agents' names. By default the role.
+  std::string prefix;
+  std::uint32_t count = 1;
+  Duration ttl = std::chrono::hours(1);
+  Duration renew{};
 };
 
 struct IssuedKey {
@@ -42,10 +53,18 @@ class Operator {
   IssuedKey add_agent(const std::string& name, const std::string& role, const KeyOptions& options = {});
   /// Replaces the agent's key file, which its running clients then pick up.
   IssuedKey rotate_key(const std::string& name, Duration grace, const KeyOptions& options = {});
+  /// Asks the agents of a role, or of all, to renew. With `files`, replaces the key files here instead.
+  void rotate_fleet(const std::string& role, Duration grace, bool files = false);
+  identity::KeyFile add_token(const TokenOptions& options);
+  IssuedKey add_operator(const std::string& name, identity::Grants grants, const KeyOptions& options = {});
+  void remove_operator(const std::string& name, bool with_issued);
   /// Also deletes its key file here.
   void remove_agent(const std::string& name);
 
   [[nodiscard]] const identity::KeyFile& key() const { return key_; }
+  [[nodiscard]] const std::filesystem::path& key_file() const { return key_file_; }
+  void reload_key() { key_ = identity::load_key_file(key_file_); }
+  [[nodiscard]] const BusDirectory& bus() const { return bus_; }
   /// Where this connection reaches the broker.
   [[nodiscard]] std::string address() const;
   /// What new key files hold.
@@ -53,7 +72,10 @@ class Operator {
 
  private:
   std::string find_broker(Needs needs);
-  IssuedKey issue(std::string_view verb, const std::string& name, nlohmann::json arguments,
+  void require_no_file(const std::string& name, const KeyOptions& options, std::string_view advice) const;
+  /// Signs the certificate, and adds it to the arguments.
+  void certify(identity::Certificate certificate, nlohmann::json& arguments) const;
+  IssuedKey issue(std::string_view verb, identity::Certificate certificate, nlohmann::json arguments,
                   const KeyOptions& options);
 
   BusDirectory bus_;

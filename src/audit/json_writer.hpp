@@ -24,6 +24,7 @@ class JsonWriter {
   }
   void text(std::string_view key, Id id) { text(key, to_string(id)); }
   void number(std::string_view key, std::uint64_t value) { raw(key, std::to_string(value)); }
+  void value(std::string_view key, const nlohmann::json& value) { raw(key, value.dump()); }
   void flag(std::string_view key, bool value) { raw(key, value ? "true" : "false"); }
 
   template <typename Texts>

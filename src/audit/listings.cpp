@@ -7,6 +7,7 @@
 #include "audit/alerts.hpp"
 #include "base/names.hpp"
 #include "state/containment.hpp"
+#include "state/keyring.hpp"
 #include "state/provenance.hpp"
 
 namespace sealbus::audit {
@@ -24,9 +25,8 @@ const fb::AgentT& named_agent(Archive& archive, const std::string& name) {
   return *agent;
 }
 
-std::string_view state_of(const fb::KeyT& key, Time now) {
-  if (key.revoked) return "revoked";
-  return identity::has_passed(time_at(key.expires), now) ? "expired" : "valid";
+std::string_view state_of(Archive& archive, const fb::KeyT& key) {
+  return state::to_string(state::key_state(archive.state, key, archive.now));
 }
 
 void add_keys(Archive& archive, const fb::AgentT& agent, json& keys) {
@@ -35,9 +35,11 @@ void add_keys(Archive& archive, const fb::AgentT& agent, json& keys) {
     const Time expires = time_at(key.expires);
     keys.push_back({{"id", to_string(identity::KeyId{id})},
                     {"agent", key.certificate->name},
-                    {"state", state_of(key, archive.now)},
+                    {"state", state_of(archive, key)},
                     {"added", format_time(time_at(key.added))},
                     {"expires", expires == identity::never ? json() : json(format_time(expires))},
+                    {"renew", key.lifetime == 0 ? json() : json(format_duration(Duration(key.lifetime)))},
+                    {"issuer", key.issuer == 0 ? json() : json(to_string(identity::KeyId{key.issuer}))},
                     {"public_key", identity::to_hex(key.certificate->public_key)}});
   }
 }
@@ -87,9 +89,7 @@ class Rows {
 std::string list_agents(Archive& archive, const Request& /*request*/) {
   auto& views = archive.state.views;
   auto agents = json::array();
-  const auto is_valid = [&](std::uint64_t id) {
-    return state_of(*views.keys.find(id), archive.now) == "valid";
-  };
+  const auto is_valid = [&](std::uint64_t id) { return state_of(archive, *views.keys.find(id)) == "valid"; };
   views.agents.scan([&](std::string_view key, const fb::AgentT& agent) {
     if (agent.role.empty()) return;
     Tags exposure;
@@ -131,8 +131,8 @@ std::string list_keys(Archive& archive, const Request& request) {
   if (request.has("name")) {
     add_keys(archive, named_agent(archive, request.name("name")), keys);
   } else {
-    archive.state.views.agents.scan([&](std::string_view key, const fb::AgentT& agent) {
-      if (state::name_at(key, 1) != operator_name) add_keys(archive, agent, keys);
+    archive.state.views.agents.scan([&](std::string_view /*name*/, const fb::AgentT& agent) {
+      if (state::kind_of(archive.state, agent) == fb::KeyKind::agent) add_keys(archive, agent, keys);
     });
   }
   return dump({{"keys", std::move(keys)}});

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "audit/alerts.hpp"
+#include "audit/keys.hpp"
 #include "audit/listings.hpp"
 #include "audit/policy/replay.hpp"
 #include "audit/policy/suggest.hpp"
@@ -23,6 +24,9 @@ constexpr std::pair<std::string_view, Report> reports[] = {
     {"agent.list", list_agents},
     {"agent.show", show_agent},
     {"key.list", list_keys},
+    {"key.certificates", list_certificates},
+    {"token.list", list_tokens},
+    {"operator.list", list_operators},
     {"dead_letters.list", list_dead_letters},
     {"store.show", show_stores},
     {"trace", trace},

@@ -52,6 +52,9 @@
   X(timed_out, awaiting_approval) \
   X(denied, key_refused)          \
   X(denied, key_expired)          \
+  X(denied, key_lapsed)           \
+  X(denied, not_renewable)        \
+  X(denied, token_spent)          \
   X(denied, key_revoked)          \
   X(denied, bad_signature)        \
   X(denied, wrong_sender)         \

@@ -30,7 +30,23 @@ inline constexpr std::size_t source_bytes = 8 * kib;
 inline constexpr std::size_t idempotency_key_bytes = 255;
 inline constexpr std::size_t media_type_bytes = 255;
 inline constexpr std::size_t reason_bytes = 2 * kib;
-inline constexpr std::size_t key_file_bytes = 4 * kib;
+
+// Keys
+inline constexpr std::size_t key_file_bytes = 64 * kib;
+inline constexpr std::size_t successions = 128;
+inline constexpr std::size_t listed_renewals = 8;
+inline constexpr std::size_t listed_certificates = 2000;
+/// Each costs the broker a signature check.
+inline constexpr std::size_t reissued_keys = 200;
+/// The one message of a connection that is only to enrol or renew a key.
+inline constexpr std::size_t errand_bytes = kib;
+inline constexpr std::size_t remembered_certificates = 65536;
+inline constexpr Duration shortest_key = std::chrono::seconds(1);
+/// How long a renewed key still works, for the processes that have yet to notice its successor.
+inline constexpr Duration renewal_grace = std::chrono::minutes(1);
+inline constexpr Duration shortest_renewal_grace = std::chrono::seconds(10);
+/// How long after its lifetime a key can still be renewed.
+inline constexpr Duration lapsed_key = std::chrono::hours(24 * 30);
 
 // Policy and arguments
 inline constexpr std::size_t policy_bytes = 8 * mib;

@@ -12,6 +12,7 @@
 #include "broker/verifier.hpp"
 #include "core/core.hpp"
 #include "core/epochs.hpp"
+#include "identity/key_watcher.hpp"
 #include "monitor/monitor.hpp"
 #include "policy/load.hpp"
 #include "store/format.hpp"
@@ -25,6 +26,7 @@ constexpr Duration tick = 50ms;
 /// Acknowledgements from subscribers ride on the next sync, or wait this long for one.
 constexpr Duration lazy_commit_delay = 100ms;
 constexpr Duration disk_check_interval = 250ms;
+constexpr Duration key_check_interval = 100ms;
 /// How often to look whether a rate lets waiting frames through.
 constexpr Duration throttle_tick = 2ms;
 /// ZeroMQ gives out one frame of each connection in turn. This many reach past one agent's connections.
@@ -48,16 +50,17 @@ struct Ground {
 class Broker::Engine {
  public:
   Engine(const BusDirectory& bus, const Ground& ground, const std::string& listen,
-         const std::string& policy_text, const identity::KeyFile& key)
+         const std::string& policy_text)
       : bus_(bus),
+        key_(bus.key_file(broker_name)),
         database_(ground.database),
         transaction_(&ground.transaction),
         leadership_(ground.leadership),
-        core_(state_, key, policy_text, wall_clock()),
+        core_(state_, key_.file(), policy_text, wall_clock()),
         listener_(
-            key.key, listen,
+            first_handshake_key(), listen,
             [this](const identity::Bytes32& curve_key) { return core_.admit(curve_key, wall_clock()); }),
-        verifier_(key.bus.id),
+        verifier_(key_.file().bus.id),
         endpoint_(listener_.endpoint()) {
     listener_.follow({[this](identity::KeyId id) { return core_.allowance(id); },
                       [this] { return core_.policy()->limits.handshakes; }});
@@ -95,6 +98,7 @@ class Broker::Engine {
         deliver();
       }
       if (leadership_ != nullptr) leadership_->keep_up();
+      follow_key_file(now);
       drop_lost(now);
     }
     core_.save();
@@ -103,6 +107,24 @@ class Broker::Engine {
   }
 
  private:
+  [[nodiscard]] const identity::SecretKey& first_handshake_key() const {
+    if (const auto* key = core_.handshake_key()) return *key;
+    throw Error(code::invalid_key_file("keys/broker.key is older than the key that clients expect.",
+                                       "Bring the latest broker.key here."));
+  }
+
+  void follow_key_file(Time now) {
+    if (std::chrono::abs(now - key_checked_) < key_check_interval) return;
+    key_checked_ = now;
+    try {
+      if (key_.refresh()) core_.adopt(key_.file(), now);
+    } catch (const Error& error) {
+      if (code::no_bus != error.code()) throw;
+      spdlog::warn("Ignoring the changed keys/broker.key: {}", error.what());
+    }
+    if (const auto* key = core_.handshake_key()) listener_.use_key(*key);
+  }
+
   std::vector<Arrival> receive() {
     is_drained_ = false;
     for (std::size_t count = 0; count < gathered_frames && !is_drained_; ++count) {
@@ -179,6 +201,8 @@ class Broker::Engine {
   }
 
   BusDirectory bus_;
+  identity::KeyWatcher key_;
+  Time key_checked_;
   store::Database& database_;
   store::Transaction* transaction_;
   cluster::Leadership* leadership_;
@@ -203,8 +227,7 @@ struct Broker::Parts {
 
   void lead(cluster::Leadership& leadership, const std::stop_token& stop) const {
     state::State state(leadership);
-    Engine term(bus, {leadership.database(), leadership, &leadership}, endpoint, policy_in_force(state, bus),
-                identity::load_key_file(bus.key_file(broker_name)));
+    Engine term(bus, {leadership.database(), leadership, &leadership}, endpoint, policy_in_force(state, bus));
     if (pulse) term.monitor(*pulse);
     spdlog::info("Leading in epoch {}", leadership.epoch());
     term.warn_if_paused();
@@ -248,7 +271,7 @@ Broker::Broker(const BusDirectory& bus, Mode mode) {
   parts_->transaction = migrate(database, key);
   auto& engine =
       parts_->engine.emplace(bus, Ground{database, *parts_->transaction},
-                             mode == Mode::serving ? policy->listen : "tcp://127.0.0.1:*", policy_text, key);
+                             mode == Mode::serving ? policy->listen : "tcp://127.0.0.1:*", policy_text);
   if (mode == Mode::serving) engine.warn_if_paused();
   parts_->endpoint = engine.endpoint();
   parts_->lock.announce(transport::dialable(engine.endpoint()));

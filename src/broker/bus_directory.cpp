@@ -31,6 +31,15 @@ File take_lock(const BusDirectory& bus, std::string_view name, bool wait) {
 
 }  // namespace
 
+std::vector<std::filesystem::path> BusDirectory::key_files() const {
+  std::vector<std::filesystem::path> files;
+  std::error_code no_folder;
+  for (const auto& entry : std::filesystem::directory_iterator(keys(), no_folder)) {
+    if (entry.path().extension() == ".key") files.push_back(entry.path());
+  }
+  return files;
+}
+
 std::string BusDirectory::read_policy() const {
   if (!std::filesystem::exists(policy_file())) {
     throw Error(code::no_bus(

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "policy/policy.hpp"
 #include "sealbus/command.hpp"
@@ -22,6 +23,8 @@ struct BusDirectory {
   [[nodiscard]] std::filesystem::path card_file() const { return keys() / "bus.pub"; }
   [[nodiscard]] std::filesystem::path data() const { return root / "data"; }
 
+  /// Those in keys/.
+  [[nodiscard]] std::vector<std::filesystem::path> key_files() const;
   /// Throws `no_bus` if there is no policy file.
   [[nodiscard]] std::string read_policy() const;
   /// Null unless there is a valid policy file, and it has `[cluster]`.

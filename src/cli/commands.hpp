@@ -10,6 +10,9 @@
   X(serve)                           \
   X(console)                         \
   X(identities)                      \
+  X(rotation)                        \
+  X(tokens)                          \
+  X(operators)                       \
   X(alerts)                          \
   X(quarantine)                      \
   X(policy)                          \

@@ -5,13 +5,11 @@
 #include "base/text.hpp"
 #include "cli/alerts.hpp"
 #include "cli/commands.hpp"
+#include "cli/issuing.hpp"
 #include "cli/listing.hpp"
 #include "cli/output.hpp"
 
 namespace sealbus::cli {
-namespace {
-
-namespace fs = std::filesystem;
 
 admin::KeyOptions key_options(const Invocation& given) {
   admin::KeyOptions options;
@@ -21,6 +19,7 @@ admin::KeyOptions key_options(const Invocation& given) {
   }
   if (given.has("--ttl")) options.ttl = given.duration("--ttl");
   if (options.ttl == Duration::zero()) given.expected("--ttl", "a lifetime longer than zero");
+  if (given.has("--renew")) options.renew = given.duration("--renew");
   return options;
 }
 
@@ -36,6 +35,19 @@ Exit print_issued(Json object, std::string line, const admin::IssuedKey& key) {
   print_either(object, line + '.');
   return Exit::done;
 }
+
+Menu& add_key_options(Menu& command) {
+  return command.option("--public", "KEY", "Enrol a key from `sealbus key new`, and write no key file")
+      .option("--ttl", "DURATION", "The key's lifetime; else it never expires");
+}
+
+Menu& add_renew_option(Menu& command) {
+  return command.option("--renew", "DURATION", "Its keys live this long and renew themselves, up to --ttl");
+}
+
+namespace {
+
+namespace fs = std::filesystem;
 
 void print_keys(const nlohmann::json& keys) {
   print_listing(keys, {"id", "agent", "state", "added", "expires"}, "There are no keys.");
@@ -123,15 +135,6 @@ Exit list_keys(const Invocation& given) {
   return Exit::done;
 }
 
-Exit rotate_key(const Invocation& given) {
-  const auto name = given.text("NAME");
-  const auto grace = given.duration("--grace");
-  const auto options = key_options(given);
-  const auto key = given.admin().rotate_key(name, grace, options);
-  return print_issued({{"name", name}},
-                      fmt::format("The older keys of {} end within {}.", name, format_duration(grace)), key);
-}
-
 Exit revoke_key(const Invocation& given) {
   const auto name = given.text("NAME");
   nlohmann::json arguments{{"name", name}};
@@ -143,11 +146,6 @@ Exit revoke_key(const Invocation& given) {
   return Exit::done;
 }
 
-Menu& add_key_options(Menu& command) {
-  return command.option("--public", "KEY", "Enrol a key from `sealbus key new`, and write no key file")
-      .option("--ttl", "DURATION", "The key's lifetime; else it never expires");
-}
-
 }  // namespace
 
 void declare_identities(Menu menu) {
@@ -155,8 +153,9 @@ void declare_identities(Menu menu) {
     return group.command(name, help, action).argument("NAME", "The agent");
   };
   auto agent = menu.group("agent", "Add, inspect and remove agents");
-  add_key_options(about_agent(agent, "add", "Enrol an agent and write keys/NAME.key", add_agent)
-                      .required("--role", "ROLE", "A role in the policy"));
+  add_renew_option(
+      add_key_options(about_agent(agent, "add", "Enrol an agent and write keys/NAME.key", add_agent)
+                          .required("--role", "ROLE", "A role in the policy")));
   agent.command("list", "List the agents with their roles and exposure", list_agents);
   about_agent(agent, "show", "Show an agent's keys, and where its exposure came from", show_agent);
   about_agent(agent, "clear", "Reset an agent's exposure, on the record", clear_agent);
@@ -167,10 +166,8 @@ void declare_identities(Menu menu) {
       .option("--bus", "FILE", "The bus's public card; else keys/bus.pub")
       .option("--out", "FILE", "The key file to write; else NAME.key, in keys/ if there is one");
   key.command("list", "List keys and their states", list_keys).optional_argument("NAME", "Only this agent's");
-  add_key_options(about_agent(key, "rotate", "Give an agent a new key", rotate_key)
-                      .option("--grace", "DURATION", "How long its older keys still work", "5m"));
   about_agent(key, "revoke", "Revoke an agent's keys at once", revoke_key)
-      .option("--key", "ID", "Only this key");
+      .option("--key", "ID", "Only this key, and the renewals that came from it");
 }
 
 }  // namespace sealbus::cli

@@ -11,6 +11,7 @@
 #include "audit/verify/bundle.hpp"
 #include "audit/verify/verify.hpp"
 #include "base/files.hpp"
+#include "base/names.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
@@ -125,6 +126,7 @@ Exit verify_bundle(const Invocation& given) {
   if (wants_json()) {
     print_json({{"verified", true},
                 {"exported", format_time(proven.exported)},
+                {"exporter", proven.exporter},
                 {"messages", proven.messages},
                 {"payloads", proven.payloads},
                 {"unsigned_nodes", proven.unsigned_nodes},
@@ -138,8 +140,9 @@ Exit verify_bundle(const Invocation& given) {
                     counted(proven.messages, "message"), proven.payloads,
                     counted(proven.declared_edges, "declared link")));
   print(fmt::format(
-      "Signed only by the operator, at {}: ids, times, verdicts, taint, outcomes, excerpts, {}, {}, and "
+      "Signed only by {}, at {}: ids, times, verdicts, taint, outcomes, excerpts, {}, {}, and "
       "that nothing is left out.",
+      proven.exporter == operator_name ? "the operator" : "the operator " + printable(proven.exporter),
       format_time(proven.exported), counted(proven.inferred_edges, "other link"),
       counted(proven.unsigned_nodes, "other node")));
   return Exit::done;

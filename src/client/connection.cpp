@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "client/feed.hpp"
 #include "client/waiter.hpp"
+#include "identity/key_editor.hpp"
 
 namespace sealbus::client {
 namespace {
@@ -36,20 +37,31 @@ Instant after(std::optional<Duration> timeout) {
   return Clock::now() + std::min(timeout.value_or(Duration::max()), limits::longest_duration);
 }
 
-Connection::Connection(const std::filesystem::path& key_file, const ConnectOptions& options)
-    : key_(key_file), name_(key().name), itinerary_(key().bus, options.address), opener_(key().bus) {
+Connection::Connection(identity::KeyWatcher watched, const ConnectOptions& options)
+    : key_(std::move(watched)),
+      options_(options),
+      name_(key().name),
+      itinerary_(key().bus, options.address),
+      opener_(key().bus) {
   auto held = lock();
-  if (!itinerary_.has_choice()) dial();
-  const auto is_up = [this] { return online_ || turned_away_; };
-  // A broker that is slow to shake hands gets longer than one that is not there.
-  if (!wait(held, after(options.patience), is_up) &&
-      !(wait(held, after(limits::handshake),
-             [this] { return online_ || (!dialer_ && !itinerary_.is_mid_round()); }) &&
-        online_)) {
-    throw turned_away_.value_or(no_broker_error());
-  }
-  if (turned_away_) throw Error(*turned_away_);
+  if (!key_.path().empty() && identity::KeyEditor::has_staged(key_.path())) tend_key(held);
+  if (!dialer_ && !online_ && !itinerary_.has_choice()) dial();
+  await_welcome(held);
+  // Here rather than in the keeper, so that a program which runs only for moments renews too.
+  for (const auto deadline = after(limits::handshake); has_key_chore() && Clock::now() < deadline;
+       await_welcome(held))
+    tend_key(held);
+  if (!online_) throw turned_away_.value_or(no_broker_error());
   keeper_ = std::jthread([this](const std::stop_token& stop) { keep(stop); });
+}
+
+void Connection::await_welcome(Lock& lock) {
+  const auto has_answer = [this] { return online_ || turned_away_ || has_key_chore(); };
+  // A broker that is slow to shake hands gets longer than one that is not there.
+  if (!wait(lock, after(options_.patience), has_answer)) {
+    wait(lock, after(limits::handshake),
+         [&] { return has_answer() || (!dialer_ && !itinerary_.is_mid_round() && !is_lapsed_); });
+  }
 }
 
 void Connection::end_feeds(Lock& lock, Duration patience) {
@@ -81,11 +93,16 @@ void Connection::keep(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
     monitor_signalled_ = true;
     catch_up();
-    if (needs_driver() && !is_driven_) {
+    if (has_key_chore()) {
+      tend_key(held);
+    } else if (needs_driver() && !is_driven_) {
       drive(
-          held, after(keeper_interval), [&] { return !needs_driver() || stop.stop_requested(); }, true);
+          held, after(keeper_interval),
+          [&] { return !needs_driver() || has_key_chore() || stop.stop_requested(); }, true);
     } else {
-      keeper_wanted_.wait_for(held, keeper_interval);
+      keeper_wanted_.wait_until(held,
+                                std::min(after(keeper_interval),
+                                         online_ ? std::max(renewal_due_, next_key_chore_) : Instant::max()));
     }
   }
 }
@@ -231,9 +248,9 @@ Error Connection::no_broker_error() const {
     return Error(code::no_broker(fmt::format("No broker is listening at {}.", shown),
                                  "Start one with `sealbus serve`, or correct `address` in the key file."));
   }
-  return Error(code::no_broker(
-      fmt::format("What listens at {} does not answer as this bus's broker.", shown),
-      "Check that `sealbus serve` is running there, and that the key file is from the same bus."));
+  return Error(code::no_broker(fmt::format("What listens at {} does not answer as this bus's broker.", shown),
+                               "Check that `sealbus serve` is running there, and that the key file is from "
+                               "the same bus. If the broker's key was retired, run `sealbus key update`."));
 }
 
 Error Connection::timeout_error(std::string_view what, std::string_view remedy, Id id) const {

@@ -8,10 +8,10 @@
 #include <thread>
 
 #include "client/itinerary.hpp"
-#include "client/key_watcher.hpp"
 #include "client/opener.hpp"
 #include "client/outbox.hpp"
 #include "client/resetter.hpp"
+#include "identity/key_watcher.hpp"
 #include "sealbus/options.hpp"
 #include "transport/dialer.hpp"
 #include "transport/doorbell.hpp"
@@ -34,7 +34,10 @@ class Connection : public std::enable_shared_from_this<Connection> {
   using Lock = std::unique_lock<std::mutex>;
 
   /// Returns once the broker has said Welcome.
-  Connection(const std::filesystem::path& key_file, const ConnectOptions& options);
+  Connection(const std::filesystem::path& key_file, const ConnectOptions& options)
+      : Connection(identity::KeyWatcher(key_file), options) {}
+  /// A key with no file behind it connects for an Errand.
+  Connection(identity::KeyWatcher watched, const ConnectOptions& options);
   /// Ends the feeds that are still open, and the keeper. Whoever waits from then on gets `closed`.
   void shut_down(Duration patience);
 
@@ -93,6 +96,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   };
 
   // connection.cpp: who drives, and when
+  void await_welcome(Lock& lock);
   void end_feeds(Lock& lock, Duration patience);
   void keep(const std::stop_token& stop);
   bool drive(Lock& lock, Instant deadline, const std::function<bool()>& is_done, bool for_keeper,
@@ -124,8 +128,16 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void send_await(Id call, bool cancel);
   [[nodiscard]] Error no_broker_error() const;
 
+  // key_upkeep.cpp: renewal, and the bus's new keys
+  void on_key_news(const fb::KeyNews* news);
+  void on_lapse();
+  [[nodiscard]] bool has_key_chore() const;
+  /// Lets go of the lock meanwhile.
+  void tend_key(Lock& lock);
+
   std::mutex mutex_;
-  KeyWatcher key_;
+  identity::KeyWatcher key_;
+  const ConnectOptions options_;
   const std::string name_;
   Itinerary itinerary_;
   Opener opener_;
@@ -156,6 +168,14 @@ class Connection : public std::enable_shared_from_this<Connection> {
   };
   std::optional<Parting> parting_;
   bool is_shut_down_ = false;
+
+  Instant renewal_due_ = Instant::max();
+  Instant next_key_chore_;
+  /// The key file lacks successions that the broker has told of.
+  bool must_pin_ = false;
+  /// The key must be renewed before it can connect.
+  bool is_lapsed_ = false;
+  bool is_tending_ = false;
 
   Instant next_dial_;
   Duration redial_pause_{};

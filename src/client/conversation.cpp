@@ -31,7 +31,8 @@ constexpr Duration added_patience = 200ms;
 std::string remedy_for_refused_key(std::string_view name) {
   if (name == broker_name)
     return "The broker's own key cannot connect. Use an agent's: see `sealbus agent list`.";
-  if (name == operator_name) return "Use the keys/operator.key that was made with this bus.";
+  if (name == operator_name) return "Use the latest keys/operator.key of this bus.";
+  if (name.ends_with(identity::token_suffix)) return "Have an operator run `sealbus token new`.";
   return fmt::format("Have an operator look at `sealbus key list` and run `sealbus key rotate {}`.", name);
 }
 
@@ -41,7 +42,8 @@ void Connection::dial() {
   dialer_.emplace(key().key, itinerary_.stop().address, itinerary_.stop().server_key);
   last_heard_ = Clock::now();
   wire::Builder builder(64);
-  transmit(wire::request(builder, fb::CreateHello(builder, wire::protocol_version, raw(stream_))));
+  transmit(wire::request(builder, fb::CreateHello(builder, wire::protocol_version, raw(stream_),
+                                                  key().bus.successions.size(), key_.path().empty())));
 }
 
 void Connection::hang_up(Duration pause) {
@@ -55,7 +57,12 @@ void Connection::hang_up(Duration pause) {
 void Connection::change_key(Instant now) {
   lockout_.reset();
   lockout_pending_until_.reset();
-  itinerary_.follow(key().bus);
+  is_lapsed_ = false;
+  renewal_due_ = Instant::max();
+  auto card = key().bus;
+  card.learn(opener_.card().successions);
+  itinerary_.follow(card);
+  opener_.follow(std::move(card));
   if (parting_) return;
   if (!online_ || feeds_.empty()) return hang_up({});
   // A command that the broker sent to a closed socket would count as lost, though it never ran.
@@ -68,10 +75,10 @@ void Connection::change_key(Instant now) {
 void Connection::run_timers(Instant now) {
   if (now >= next_key_check_ || lockout_pending_until_) {
     next_key_check_ = now + key_check_interval;
-    if (key_.refresh()) change_key(now);
+    if (key_.refresh() || (online_ && opener_.is_crowded())) change_key(now);
   }
   if (parting_ && now >= parting_->deadline) hang_up({});
-  if (lockout_ && lockout_pending_until_ && now >= *lockout_pending_until_) {
+  if (lockout_ && lockout_pending_until_ && now >= *lockout_pending_until_ && !is_tending_) {
     lockout_pending_until_.reset();
     // Some of those may have arrived before the connection broke, so their counters are not used again.
     outbox_.fail(*lockout_);
@@ -152,6 +159,7 @@ void Connection::try_elsewhere() {
 
 void Connection::lock_out(Error error) {
   hang_up({});
+  is_lapsed_ = false;
   lockout_ = std::move(error);
   lockout_pending_until_ = Clock::now() + (stream_ == Id::none ? 0ms : wait_for_new_key);
 }
@@ -200,6 +208,9 @@ void Connection::on_welcome(const fb::Welcome& welcome) {
   trouble_.reset();
   turned_away_.reset();
   itinerary_.arrive();
+  is_lapsed_ = false;
+  opener_.make_room();
+  on_key_news(welcome.keys());
   was_refused_ = false;
   silent_brokers_ = 0;
   redial_pause_ = {};
@@ -213,6 +224,7 @@ void Connection::on_welcome(const fb::Welcome& welcome) {
 }
 
 void Connection::on_pong(const fb::Pong& pong) {
+  on_key_news(pong.keys());
   if (pong.number() != 0) long_frame_due_ = {};
   long_frame_due_ = std::max(long_frame_due_, Clock::now() + wire::time_to_carry(pong.long_frame()));
   pongs_ = std::max(pongs_, pong.number());
@@ -264,6 +276,7 @@ void Connection::on_refusal(const fb::Refusal& refusal) {
   if (parting_) return hang_up({});
   Error error(wire::unpack(refusal.denial()), Id{refusal.id()});
   const auto is_one_of = [&](auto... codes) { return ((codes == error.code()) || ...); };
+  if (is_one_of(code::key_lapsed)) return on_lapse();
   if (is_one_of(code::key_expired, code::key_revoked, code::unsupported_version))
     return lock_out(std::move(error));
   if (is_one_of(code::not_connected)) return online_ ? hang_up({}) : on_trouble(Trouble::hung_up);

@@ -27,11 +27,15 @@ Itinerary::Itinerary(const identity::BusCard& card, std::string chosen) : chosen
 void Itinerary::follow(const identity::BusCard& card) {
   const auto current = stops_.empty() ? std::string() : stop().address;
   addresses_ = chosen_.empty() ? card.addresses : split_addresses(chosen_);
+  // The broker may have retired the one for the other while this client was away.
+  const auto pinned = card.handshake_key();
+  const auto latest = card.broker_keys().front();
   stops_.clear();
   start_over();
   for (const auto& address : addresses_) {
     if (address == current) position_ = stops_.size();
-    stops_.push_back({address, card.broker_key.curve});
+    stops_.push_back({address, pinned.curve});
+    if (latest != pinned) stops_.push_back({address, latest.curve});
   }
 }
 

@@ -23,11 +23,17 @@ void Opener::learn(const fb::Goods& goods) {
   for (const auto* table : *goods.certificates()) {
     fb::CertificateT native;
     table->UnPackTo(&native);
-    const auto certificate = wire::unpack(native);
-    if (certificate && !certificates_.contains(certificate->key.id()) && certificate->is_from(bus_)) {
+    auto certificate = wire::unpack(native);
+    if (certificate && certificate->is_of_agent() && !certificates_.contains(certificate->key.id()) &&
+        certificate->is_from(bus_)) {
+      certificate->issuer.reset();
       certificates_.emplace(certificate->key.id(), *certificate);
     }
   }
+}
+
+void Opener::make_room() {
+  if (is_crowded()) earlier_certificates_ = std::exchange(certificates_, {});
 }
 
 std::size_t Opener::count(const fb::Bundle& bundle) {
@@ -83,7 +89,7 @@ std::vector<Digest> Opener::verify(const fb::Parcel& parcel) {
     throw_forged("a parcel is malformed");
   }
   const auto seal = wire::Seal::unpack(*batch.seal());
-  const auto& key = key_of(seal, time_at(parcel.time()));
+  const auto key = key_of(seal, time_at(parcel.time()));
   auto digests = wire::digest_batch(batch, leaves);
   const auto root = wire::root_from_proof(seal.count, leaves, digests, wire::digests_of(parcel.proof()));
   if (!root) throw_forged("a proof does not fit its tree");
@@ -98,10 +104,15 @@ std::vector<Digest> Opener::verify(const fb::Parcel& parcel) {
   return digests;
 }
 
-const identity::PublicKey& Opener::key_of(const wire::Seal& seal, Time committed) const {
-  if (seal.sender == broker_name) return bus_.broker_key;
-  const auto certificate = certificates_.find(seal.key);
-  if (certificate == certificates_.end() || certificate->second.name != seal.sender) {
+identity::PublicKey Opener::key_of(const wire::Seal& seal, Time committed) const {
+  if (seal.sender == broker_name) {
+    const auto keys = bus_.broker_keys();
+    const auto key = std::ranges::find(keys, seal.key, &identity::PublicKey::id);
+    return key != keys.end() ? *key : keys.front();
+  }
+  const auto& known = certificates_.contains(seal.key) ? certificates_ : earlier_certificates_;
+  const auto certificate = known.find(seal.key);
+  if (certificate == known.end() || certificate->second.name != seal.sender) {
     throw_forged("the operator has not certified its key for its sender");
   }
   if (identity::has_passed(certificate->second.expires, committed)) throw_forged("its key had expired");

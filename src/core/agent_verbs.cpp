@@ -4,6 +4,7 @@
 #include "core/commands.hpp"
 #include "core/control.hpp"
 #include "core/judge.hpp"
+#include "core/keys/grants.hpp"
 #include "core/notices.hpp"
 #include "core/quarantine.hpp"
 #include "policy/load.hpp"
@@ -95,7 +96,8 @@ Effect open_session(Desk& desk, const Order& order) {
 Effect close_session(Desk& desk, const Order& order) {
   const Id session = order.message("session");
   const auto* row = desk.context.state.views.sessions.find(session);
-  if (row == nullptr || (row->opener != order.link.agent && order.link.agent != operator_name)) {
+  if (row == nullptr || (row->opener != order.link.agent &&
+                         !has_grant(desk.context, order.link, identity::grant::quarantine))) {
     throw Error(
         code::unknown_session(fmt::format("{} did not open a session {}.", order.link.agent, raw(session)),
                               "Only its opener or the operator can close a session."));

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "base/names.hpp"
 #include "state/containment.hpp"
+#include "state/keyring.hpp"
 #include "wire/runs.hpp"
 
 namespace sealbus::core {
@@ -126,9 +128,9 @@ std::vector<wire::Offset<fb::Certificate>> Cargo::pack_certificates(wire::Builde
     for (const auto& slice : bundle->read) {
       const auto key = slice.tree->seal().key;
       // Every key file pins the broker's key.
-      if (key == context_.broker.key.id() || !link.certified.insert(key).second) continue;
-      certificates.push_back(
-          fb::CreateCertificate(builder, context_.state.views.keys.find(key)->certificate.get()));
+      if (slice.tree->seal().sender == broker_name || !link.certified.insert(key).second) continue;
+      const auto chain = state::chain_of(context_.state, *context_.state.views.keys.find(key));
+      certificates.push_back(fb::CreateCertificate(builder, &chain));
     }
   }
   return certificates;

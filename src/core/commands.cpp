@@ -11,6 +11,7 @@
 #include "core/watch/trust.hpp"
 #include "policy/permissions.hpp"
 #include "state/calls.hpp"
+#include "state/keyring.hpp"
 
 namespace sealbus::core {
 namespace {
@@ -110,8 +111,8 @@ void join(Court& court, Id original, state::Ruling& ruling) {
 
 bool has_valid_key(Court& court, std::string_view agent) {
   return std::ranges::any_of(court.state.views.agents.find(agent)->keys, [&](std::uint64_t id) {
-    const auto& key = *court.state.views.keys.find(id);
-    return !key.revoked && !identity::has_passed(time_at(key.expires), court.now);
+    return state::key_state(court.state, *court.state.views.keys.find(id), court.now) <=
+           state::KeyState::lapsed;
   });
 }
 

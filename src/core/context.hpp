@@ -15,6 +15,9 @@ namespace sealbus::core {
 /// One connection, as the transport numbers it.
 enum class LinkId : std::uint32_t {};
 
+inline constexpr std::string_view enrol_errand = "enrol";
+inline constexpr std::string_view renew_errand = "key.renew";
+
 /// A connection that has said Hello.
 struct Link {
   LinkId id{};
@@ -29,6 +32,10 @@ struct Link {
   /// The calls whose answers it waits for.
   std::set<Id> awaited;
   std::size_t feeds = 0;
+  /// The one verb that it may use, or empty for an ordinary connection.
+  std::string_view errand;
+  /// How many of the bus's successions its client has.
+  std::size_t successions = 0;
   bool can_reset = false;
 };
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/names.hpp"
+#include "core/keys/verbs.hpp"
 
 namespace sealbus::core {
 namespace {
@@ -19,6 +20,16 @@ constexpr Verb verbs[] = {
     {"agent.release", true, release_agent},
     {"key.rotate", true, rotate_key},
     {"key.revoke", true, revoke_key},
+    {"key.renew", false, renew_key},
+    {"key.status", true, nullptr, key_status},
+    {"key.reissue", true, reissue_keys},
+    {"fleet.rotate", true, rotate_fleet},
+    {"token.add", true, add_token},
+    {"token.revoke", true, revoke_token},
+    {"enrol", false, enrol},
+    {"operator.add", true, add_operator},
+    {"operator.remove", true, remove_operator},
+    {"bus.succeed", true, succeed},
     {"policy.reload", true, reload_policy},
     {"dead_letters.retry", true, retry_dead_letter},
     {"groups.list", true, nullptr, list_groups},
@@ -101,6 +112,12 @@ std::uint64_t Order::number(const char* name, std::uint64_t most) const {
     expected(name, fmt::format("a whole number from 0 to {}", most));
   }
   return value->get<std::uint64_t>();
+}
+
+bool Order::flag(const char* name) const {
+  const auto value = arguments.find(name);
+  if (value != arguments.end() && !value->is_boolean()) expected(name, "true or false");
+  return value != arguments.end() && value->get<bool>();
 }
 
 Duration Order::duration(const char* name) const {

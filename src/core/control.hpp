@@ -34,6 +34,8 @@ struct Order {
   [[nodiscard]] Id message(const char* name) const;
   [[nodiscard]] Duration duration(const char* name) const;
   [[nodiscard]] std::uint64_t number(const char* name, std::uint64_t most) const;
+  /// False if it is left out.
+  [[nodiscard]] bool flag(const char* name) const;
   /// The command that the order is about: its one parent.
   [[nodiscard]] Id command() const;
 };

@@ -1,23 +1,11 @@
 #include "core/core.hpp"
 
 #include "base/names.hpp"
+#include "core/keys/succession.hpp"
 #include "policy/load.hpp"
 
 namespace sealbus::core {
 namespace {
-
-void enrol_operator(Context& context) {
-  const auto& key = context.broker.bus.operator_key;
-  if (context.state.views.keys.find(key.id()) != nullptr) return;
-  if (context.state.views.agents.find(operator_name) != nullptr) {
-    throw Error(code::no_bus("The data directory belongs to another bus than keys/broker.key.",
-                             "Bring back the keys that go with it, or move it away."));
-  }
-  // Every key file pins this key, so it needs no signature.
-  fb::KeyAddedT added;
-  added.certificate = std::make_unique<fb::CertificateT>(wire::to_native({std::string(operator_name), key}));
-  context.record(std::move(added));
-}
 
 void record_policy(Context& context, const std::string& text) {
   const auto* last = context.state.views.policy.find();
@@ -27,11 +15,12 @@ void record_policy(Context& context, const std::string& text) {
 }
 
 Context start(state::State& state, identity::KeyFile broker, const std::string& policy_text, Time now) {
-  Context context(state, std::move(broker));
+  Context context(state, broker);
+  adopt_broker_key(context, std::move(broker));
   context.now = now;
   context.policy = policy::load_policy(policy_text, "sealbus.toml").or_throw();
   state.chain.resume(context.broker.bus.id, context.broker.key, now);
-  enrol_operator(context);
+  record_successions(context);
   record_policy(context, policy_text);
   return context;
 }
@@ -44,9 +33,20 @@ Core::Core(state::State& state, identity::KeyFile broker, const std::string& pol
 std::optional<identity::PublicKey> Core::admit(const identity::Bytes32& curve_key, Time now) {
   context_.now = now;
   const auto* known = context_.state.views.curve_keys.find(state::curve_key_part(curve_key));
-  if (known == nullptr || !switchboard_.check_key(identity::KeyId{known->id})) return std::nullopt;
+  if (known == nullptr || !switchboard_.check_key(identity::KeyId{known->id}, true)) return std::nullopt;
   return identity::PublicKey::from_bytes(context_.state.views.keys.find(known->id)->certificate->public_key);
 }
+
+void Core::adopt(identity::KeyFile broker, Time now) {
+  context_.now = now;
+  adopt_broker_key(context_, std::move(broker));
+  context_.state.chain.sign_with(context_.broker.key);
+  record_successions(context_);
+  switchboard_.spread_key_news();
+  switchboard_.review();
+}
+
+const identity::SecretKey* Core::handshake_key() const { return handshake_secret(context_.broker); }
 
 bool Core::is_connected(const Peer& peer) {
   const Link* link = switchboard_.find(peer.link);
@@ -56,7 +56,10 @@ bool Core::is_connected(const Peer& peer) {
 void Core::receive(const Peer& peer, const fb::Request& request, std::span<const Digest> digests, Time now) {
   context_.now = now;
   // A connection is authenticated once, so its key is checked again with every frame.
-  auto agent = switchboard_.check_key(peer.key);
+  const auto* hello = request.body_as_Hello();
+  const Link* known = switchboard_.find(peer.link);
+  auto agent = switchboard_.check_key(
+      peer.key, hello != nullptr ? hello->renewing() : known != nullptr && known->errand == renew_errand);
   if (!agent) return reject(peer, agent.denial(), now);
   if (context_.disk.standing(*agent) == DiskShares::Standing::far_over)
     return reject(peer, context_.disk.denial(*agent), now);
@@ -86,6 +89,7 @@ void Core::converse(const Peer& peer, const std::string& agent, const fb::Reques
 
 std::optional<Denial> Core::handle(Link& link, const fb::Request& request, std::span<const Digest> digests) {
   if (const auto* batch = request.body_as_Batch()) return intake_.submit(link, *batch, digests);
+  if (!link.errand.empty() && request.body_as_Ping() == nullptr) return beyond_errand(link);
   if (const auto* flow = request.body_as_Flow()) {
     switchboard_.flow(link, *flow);
   } else if (const auto* subscribe = request.body_as_Subscribe()) {
@@ -120,7 +124,7 @@ void Core::keep_alive(const Peer& peer, Time now) {
 
 Allowance Core::allowance(identity::KeyId key) {
   const auto& agent = context_.state.views.keys.find(key)->certificate->name;
-  return {agent, context_.limits_of(agent), static_cast<bool>(switchboard_.check_key(key))};
+  return {agent, context_.limits_of(agent), static_cast<bool>(switchboard_.check_key(key, true))};
 }
 
 void Core::set_free_disk(std::uint64_t bytes) {

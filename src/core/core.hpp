@@ -26,6 +26,11 @@ class Core {
   /// The key that goes with this CURVE key, if it may connect now.
   std::optional<identity::PublicKey> admit(const identity::Bytes32& curve_key, Time now);
 
+  /// For a changed keys/broker.key. Throws, and changes nothing, if it does not fit the log.
+  void adopt(identity::KeyFile broker, Time now);
+  /// What clients expect of the CURVE server, or null if the broker's key file lacks it.
+  [[nodiscard]] const identity::SecretKey* handshake_key() const;
+
   /// `digests` are those of a Batch whose signature has been verified under the peer's key.
   void receive(const Peer& peer, const fb::Request& request, std::span<const Digest> digests, Time now);
   /// For a frame that did not pass verification.

@@ -3,40 +3,9 @@
 #include <algorithm>
 
 #include "base/names.hpp"
-#include "core/control.hpp"
+#include "core/keys/issuing.hpp"
 
 namespace sealbus::core {
-namespace {
-
-fb::CertificateT new_certificate(Context& context, const Order& order, const std::string& name) {
-  const auto key = identity::PublicKey::parse(order.text("public_key"));
-  if (!key) {
-    throw Error(code::invalid_input("The public key is not valid.",
-                                    "Give the 128 hex digits from `sealbus key new`."));
-  }
-  identity::Certificate certificate{name, *key, time_at(order.number("expires_ms", INT64_MAX))};
-  if (!identity::from_hex(order.text("signature"), certificate.signature) ||
-      !certificate.is_from(context.broker.bus)) {
-    throw Error(
-        code::bad_signature("The operator's key did not sign this certificate.", "See docs/wire-format.md."));
-  }
-  auto& views = context.state.views;
-  if (views.keys.find(key->id()) != nullptr ||
-      views.curve_keys.find(state::curve_key_part(key->curve)) != nullptr ||
-      key->curve == context.broker.key.public_key().curve) {
-    throw Error(code::already_exists(fmt::format("Key {} has been enrolled before.", to_string(key->id())),
-                                     "A key serves one name, once. Make a new one."));
-  }
-  return wire::to_native(certificate);
-}
-
-void add_key(Context& context, const fb::CertificateT& certificate) {
-  fb::KeyAddedT added;
-  added.certificate = std::make_unique<fb::CertificateT>(certificate);
-  context.record(std::move(added));
-}
-
-}  // namespace
 
 std::string agent_name(const Order& order) {
   auto name = order.text("name");
@@ -46,7 +15,8 @@ std::string agent_name(const Order& order) {
 
 const fb::AgentT& known_agent(Context& context, const std::string& name, bool even_if_removed) {
   const auto* agent = context.state.views.agents.find(name);
-  if (agent == nullptr || (agent->role.empty() && !even_if_removed)) {
+  if (agent == nullptr || (agent->role.empty() && !even_if_removed) ||
+      state::kind_of(context.state, *agent) != fb::KeyKind::agent) {
     throw Error(code::unknown_agent(fmt::format("There is no agent {}.", name), "See `sealbus agent list`."));
   }
   return *agent;
@@ -61,15 +31,13 @@ Effect add_agent(Desk& desk, const Order& order) {
         code::already_exists(fmt::format("There is already an agent {}.", name),
                              fmt::format("Choose another name, or run `sealbus key rotate {}`.", name)));
   }
-  if (context.policy->role(role) == nullptr) {
-    throw Error(code::unknown_role(
-        fmt::format("The broker's policy has no role {}.", role),
-        fmt::format("Add [roles.{}] to sealbus.toml, and run `sealbus policy reload` if the broker is up.",
-                    role)));
-  }
-  return [&context, name, role, certificate = new_certificate(context, order, name)] {
+  require_kind(context, name, fb::KeyKind::agent);
+  require_role(context, role);
+  auto added = issued(context, order, {.name = name});
+  added.lifetime = ordered_lifetime(order);
+  return [&context, name, role, added] {
     context.record(fb::AgentEnrolledT{.agent = name, .role = role});
-    add_key(context, certificate);
+    context.record(added);
   };
 }
 
@@ -96,13 +64,18 @@ Effect rotate_key(Desk& desk, const Order& order) {
   const auto name = agent_name(order);
   const Time expires = context.now + order.duration("grace_ms");
   auto old_keys = known_agent(context, name, false).keys;
+  auto added = issued(context, order, {.name = name});
+  added.lifetime = ordered_lifetime(
+      order, old_keys.empty() ? 0 : context.state.views.keys.find(old_keys.back())->lifetime);
   std::erase_if(old_keys, [&](std::uint64_t key) {
     return identity::has_passed(time_at(context.state.views.keys.find(key)->expires), expires);
   });
-  return [&desk, expires, old_keys, certificate = new_certificate(context, order, name)] {
-    add_key(desk.context, certificate);
-    for (const auto key : old_keys) desk.context.record(fb::KeyRetiredT{.key = key, .expires = raw(expires)});
-    desk.switchboard.review();
+  return [&desk, expires, old_keys, added] {
+    desk.context.record(added);
+    for (const auto key : old_keys) {
+      desk.context.record(fb::KeyRetiredT{.key = key, .expires = raw(expires)});
+      desk.switchboard.watch_expiry(identity::KeyId{key});
+    }
   };
 }
 
@@ -111,16 +84,14 @@ Effect revoke_key(Desk& desk, const Order& order) {
   auto keys = known_agent(desk.context, name, true).keys;
   if (order.arguments.contains("key")) {
     const auto chosen = identity::parse_key_id(order.text("key"));
-    std::erase_if(keys, [&](std::uint64_t key) { return identity::KeyId{key} != chosen; });
-    if (keys.empty()) {
+    const auto* key = chosen ? desk.context.state.views.keys.find(*chosen) : nullptr;
+    if (key == nullptr || key->certificate->name != name) {
       throw Error(
           code::not_found(fmt::format("{} has no key with that id.", name), "See `sealbus key list`."));
     }
+    keys = {static_cast<std::uint64_t>(*chosen)};
   }
-  return [&desk, keys] {
-    for (const auto key : keys) desk.context.record(fb::KeyRevokedT{.key = key});
-    desk.switchboard.review();
-  };
+  return revocation(desk, std::move(keys));
 }
 
 }  // namespace sealbus::core

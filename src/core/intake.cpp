@@ -7,6 +7,7 @@
 #include "base/names.hpp"
 #include "core/control.hpp"
 #include "core/judge.hpp"
+#include "core/keys/grants.hpp"
 #include "core/quotas/denials.hpp"
 #include "state/tallies.hpp"
 
@@ -36,7 +37,7 @@ std::optional<Denial> check_seal(const Link& link, const wire::Seal& seal) {
 /// With the disk nearly full, work that is under way may finish and the operator may still act.
 bool passes_full_disk(Context& context, const Link& link, const state::Submission& submission) {
   if (wire::Header(submission.headers[0]).type() == Type::control) {
-    return link.agent == operator_name ||
+    return has_grant(context, link, identity::grant::any) ||
            submission.headers.bytes() + submission.bodies.bytes() <= limits::order_bytes_on_full_disk;
   }
   for (std::size_t leaf = 0; leaf < submission.headers.size(); ++leaf) {
@@ -52,13 +53,22 @@ state::Envelope envelope_at(const state::Submission& submission, std::size_t lea
           wire::payload_of(submission.bodies[leaf])};
 }
 
-nlohmann::json read_order(const Link& link, const Verb& verb, std::string_view payload) {
-  const bool is_operator = link.agent == operator_name;
-  if (verb.for_operator && !is_operator) {
-    throw Error(
-        code::operator_only("Only the operator may ask that of the broker.", "Use the operator's key."));
+/// A token, or a key that may have lapsed, gets nothing else into the log.
+std::optional<Denial> check_errand(const Link& link, const state::Submission& submission) {
+  if (link.errand.empty()) return std::nullopt;
+  const wire::Header header(submission.headers[0]);
+  if (header.type() == Type::control && header.subject() == link.errand &&
+      submission.headers.bytes() + submission.bodies.bytes() <= limits::errand_bytes) {
+    return std::nullopt;
   }
-  if (!is_operator && payload.size() > limits::order_bytes) {
+  return beyond_errand(link);
+}
+
+nlohmann::json read_order(Context& context, const Link& link, const state::Envelope& envelope) {
+  const auto payload = envelope.payload;
+  const bool for_operator = find_verb(envelope.header.subject()).for_operator;
+  if (for_operator) require(check_grant(context, link, envelope.header.subject()));
+  if (!for_operator && payload.size() > limits::order_bytes) {
     throw Error(code::too_large(fmt::format("A control message has at most {} bytes.", limits::order_bytes),
                                 "Send less."));
   }
@@ -71,6 +81,11 @@ nlohmann::json read_order(const Link& link, const Verb& verb, std::string_view p
 }
 
 }  // namespace
+
+Denial beyond_errand(const Link& link) {
+  return code::no_role(fmt::format("This connection may only send the control message {}.", link.errand),
+                       "Connect with an agent's key for anything else.");
+}
 
 Intake::Intake(Context& context, Switchboard& switchboard, Topics& topics, Dispatcher& dispatcher,
                Answers& answers, Recaller& recaller, Resets& resets, Denials& denials)
@@ -85,6 +100,7 @@ std::optional<Denial> Intake::submit(Link& link, const fb::Batch& batch, std::sp
   const state::Submission submission{wire::Seal::unpack(*batch.seal()), wire::Column(*batch.headers()),
                                      wire::Column(*batch.bodies()), digests};
   if (auto denial = check_seal(link, submission.seal)) return denial;
+  if (auto denial = check_errand(link, submission)) return denial;
   const auto resent = find_resent(link, submission);
   if (!resent) return deny_again(link, submission) ? std::nullopt : std::optional(resent.denial());
 
@@ -200,7 +216,7 @@ void Intake::obey(Link& link, const state::Submission& submission, state::TreePt
   Answer answer;
   try {
     if (ruling.verdict == state::Verdict::allowed) {
-      const Order order{link, envelope.id, envelope.header, read_order(link, verb, envelope.payload)};
+      const Order order{link, envelope.id, envelope.header, read_order(context_, link, envelope)};
       if (verb.change != nullptr && !resent) effect = verb.change(*desk_, order);
       if (verb.ask != nullptr) answer = verb.ask(*desk_, order);
     }

@@ -11,6 +11,8 @@ class Denials;
 class Recaller;
 class Resets;
 
+Denial beyond_errand(const Link& link);
+
 /// Takes in verified trees: each is recorded once, and acknowledged as often as it is sent.
 class Intake {
  public:

@@ -20,6 +20,7 @@ void start_at_horizon(state::State& recorded, state::State& scratch) {
   });
   from.keys.scan([&](std::string_view key, fb::KeyT row) {
     row.revoked = false;
+    row.revoked_from = UINT64_MAX;
     to.keys.edit(state::last_id(key)) = std::move(row);
   });
   from.stores.scan([&](std::string_view key, fb::StoredT stored) {

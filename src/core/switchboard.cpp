@@ -74,23 +74,6 @@ Link* Switchboard::find(LinkId id) {
   return link != links_.end() ? &link->second : nullptr;
 }
 
-Result<std::string> Switchboard::check_key(identity::KeyId key) {
-  const auto& row = *context_.state.views.keys.find(key);
-  const auto& agent = row.certificate->name;
-  const auto remedy = [&] { return fmt::format("Have an operator run `sealbus key rotate {}`.", agent); };
-  if (row.revoked) {
-    return code::key_revoked(fmt::format("Key {} of {} has been revoked.", to_string(key), agent), remedy());
-  }
-  if (!identity::has_passed(time_at(row.expires), context_.now)) return agent;
-  if (context_.state.views.agents.find(agent)->role.empty()) {
-    return code::key_expired(fmt::format("Agent {} has been removed, which ended its keys.", agent),
-                             fmt::format("Have an operator run `sealbus agent add {}`.", agent));
-  }
-  return code::key_expired(
-      fmt::format("Key {} of {} expired at {}.", to_string(key), agent, format_time(time_at(row.expires))),
-      remedy());
-}
-
 void Switchboard::greet(LinkId id, identity::KeyId key, std::string agent, const fb::Hello& hello) {
   if (hello.version() != wire::protocol_version) {
     return refuse(id, key,
@@ -118,12 +101,13 @@ void Switchboard::greet(LinkId id, identity::KeyId key, std::string agent, const
 
   const auto next_counter = stream == Id::none ? 0 : next_counter_of(context_.state, stream);
   if (stream == Id::none) stream = context_.record(fb::StreamOpenedT{.agent = agent});
+  Link& link = links_[id] = {id, key, std::move(agent), stream, next_counter, context_.now, &account};
+  note_key(link, hello);
   wire::Builder builder;
-  const auto* role = context_.role_of(agent);
-  context_.send(
-      id, builder,
-      fb::CreateWelcome(builder, raw(stream), default_type(role), wire::pack(builder, closed_topics(role))));
-  links_[id] = {id, key, std::move(agent), stream, next_counter, context_.now, &account};
+  const auto* role = context_.role_of(link.agent);
+  context_.send(id, builder,
+                fb::CreateWelcome(builder, raw(stream), default_type(role),
+                                  wire::pack(builder, closed_topics(role)), pack_key_news(builder, link)));
   link_of_stream_[stream] = id;
   watch_expiry(key);
 }
@@ -252,23 +236,20 @@ void Switchboard::renew_quotas(Time until) {
 }
 
 void Switchboard::refuse(LinkId id, identity::KeyId key, const Denial& denial, std::uint32_t feed) {
-  // Frames that were already under way when a connection ended are no new offence.
-  const Id recorded = code::not_connected == denial.code ? Id::none : record_refusal(key, denial);
+  // Frames that were already under way when a connection ended are no new offence, nor is having been away.
+  const Id recorded = code::not_connected == denial.code || code::key_lapsed == denial.code
+                          ? Id::none
+                          : record_refusal(key, denial);
   wire::Builder builder;
   context_.send(id, builder, fb::CreateRefusal(builder, raw(recorded), feed, wire::pack(builder, denial)));
   if (feed == 0) disconnect(id);
-}
-
-void Switchboard::watch_expiry(identity::KeyId key) {
-  const Time expires = time_at(context_.state.views.keys.find(key)->expires);
-  if (expires != identity::never) next_expiry_ = std::min(next_expiry_, expires);
 }
 
 void Switchboard::review() {
   next_expiry_ = Time::max();
   for (auto next = links_.begin(); next != links_.end();) {
     const Link& link = (next++)->second;
-    if (const auto agent = check_key(link.key)) {
+    if (const auto agent = check_key(link.key, link.errand == renew_errand)) {
       watch_expiry(link.key);
       link.account->limits = context_.limits_of(link.agent);
     } else {

@@ -16,7 +16,11 @@ class Switchboard {
   /// Null before Hello.
   Link* find(LinkId id);
   /// The key's agent, if the key is valid now.
-  Result<std::string> check_key(identity::KeyId key);
+  Result<std::string> check_key(identity::KeyId key, bool may_have_lapsed = false);
+  /// Call when a key's expiry has moved.
+  void watch_expiry(identity::KeyId key);
+  /// Tells the connections that a rotation or a succession concerns.
+  void spread_key_news();
 
   void greet(LinkId id, identity::KeyId key, std::string agent, const fb::Hello& hello);
   void subscribe(Link& link, const fb::Subscribe& request);
@@ -52,7 +56,8 @@ class Switchboard {
   void close(state::FeedId id, Settlement settlement);
   Id record_refusal(identity::KeyId key, const Denial& denial);
   void renew_quotas(Time until);
-  void watch_expiry(identity::KeyId key);
+  void note_key(Link& link, const fb::Hello& hello);
+  wire::Offset<fb::KeyNews> pack_key_news(wire::Builder& builder, Link& link);
 
   Context& context_;
   Topics& topics_;

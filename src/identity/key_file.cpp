@@ -17,14 +17,18 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::int64_t format_version = 1;
+constexpr std::string_view token_prefix = "sealbus-token:";
 constexpr std::string_view get_a_copy = "Restore the file, or have an operator run `sealbus key rotate`.";
 
 /// Its errors never quote the file, which may hold a seed.
 class Fields {
  public:
-  explicit Fields(const fs::path& path) : shown_path_(printable(path.string())) {
+  explicit Fields(const fs::path& path)
+      : Fields(printable(path.string()), read_file(path, limits::key_file_bytes)) {}
+
+  Fields(std::string shown, std::string_view text) : shown_path_(std::move(shown)) {
     try {
-      table_ = toml::parse(read_file(path, limits::key_file_bytes));
+      table_ = toml::parse(text);
     } catch (const toml::parse_error& error) {
       refuse(fmt::format("line {} is not UTF-8 TOML", error.source().begin.line));
     }
@@ -46,12 +50,21 @@ class Fields {
     return value;
   }
 
-  [[nodiscard]] Time expiry() const {
-    return Time(Duration(table_["expires_ms"].value_exact<std::int64_t>().value_or(0)));
+  [[nodiscard]] KeyFile key_file() const {
+    KeyFile file{text("name"), SecretKey(bytes<Bytes32>("seed")), card(),
+                 Time(Duration(table_["expires_ms"].value_exact<std::int64_t>().value_or(0)))};
+    if (!is_name(file.name)) refuse_field("name");
+    if (table_.contains("former_seed")) file.former.emplace(bytes<Bytes32>("former_seed"));
+    return file;
   }
 
   [[nodiscard]] BusCard card() const {
-    return {bytes<BusId>("bus"), addresses(), public_key("broker_key"), public_key("operator_key")};
+    BusCard card{bytes<BusId>("bus"), texts("address"), public_key("broker_key"), public_key("operator_key")};
+    if (!table_.contains("successions")) return card;
+    const auto listed = texts("successions");
+    card.successions = parse_successions(listed);
+    if (card.successions.size() != listed.size()) refuse_field("successions");
+    return card;
   }
 
   [[noreturn]] void refuse_field(std::string_view name) const {
@@ -59,13 +72,14 @@ class Fields {
   }
 
  private:
-  [[nodiscard]] std::vector<std::string> addresses() const {
-    const auto* list = table_["address"].as_array();
-    if (list == nullptr) return {text("address")};
-    if (!list->is_homogeneous<std::string>()) refuse_field("address");
+  /// One string, or a list of at least one.
+  [[nodiscard]] std::vector<std::string> texts(std::string_view name) const {
+    const auto* list = table_[name].as_array();
+    if (list == nullptr) return {text(name)};
+    if (!list->is_homogeneous<std::string>()) refuse_field(name);
     std::vector<std::string> all;
     all.reserve(list->size());
-    for (const auto& address : *list) all.push_back(address.ref<std::string>());
+    for (const auto& item : *list) all.push_back(item.ref<std::string>());
     return all;
   }
 
@@ -88,13 +102,23 @@ toml::table card_fields(const BusCard& card) {
                      {"bus", to_hex(card.id)},
                      {"broker_key", card.broker_key.hex()},
                      {"operator_key", card.operator_key.hex()}};
-  if (card.addresses.size() == 1) {
-    fields.insert("address", card.addresses.front());
-  } else {
-    toml::array addresses;
-    addresses.insert(addresses.end(), card.addresses.begin(), card.addresses.end());
-    fields.insert("address", std::move(addresses));
-  }
+  const auto insert = [&](std::string_view name, const std::vector<std::string>& texts) {
+    toml::array list;
+    list.insert(list.end(), texts.begin(), texts.end());
+    if (!texts.empty()) fields.insert_or_assign(name, std::move(list));
+  };
+  insert("address", card.addresses);
+  if (card.addresses.size() == 1) fields.insert_or_assign("address", card.addresses.front());
+  insert("successions", card.succession_texts());
+  return fields;
+}
+
+toml::table key_fields(const KeyFile& file) {
+  auto fields = card_fields(file.bus);
+  fields.insert("name", file.name);
+  fields.insert("seed", to_hex(file.key.seed()));
+  if (file.former) fields.insert("former_seed", to_hex(file.former->seed()));
+  if (file.expires != never) fields.insert("expires_ms", file.expires.time_since_epoch().count());
   return fields;
 }
 
@@ -125,18 +149,35 @@ void require_private(const fs::path& path) {
 
 KeyFile load_key_file(const fs::path& path) {
   require_private(path);
-  const Fields fields(path);
-  KeyFile file{fields.text("name"), SecretKey(fields.bytes<Bytes32>("seed")), fields.card(), fields.expiry()};
-  if (!is_name(file.name)) fields.refuse_field("name");
-  return file;
+  return Fields(path).key_file();
 }
 
 void save_key_file(const fs::path& path, const KeyFile& file) {
-  auto fields = card_fields(file.bus);
-  fields.insert("name", file.name);
-  fields.insert("seed", to_hex(file.key.seed()));
-  if (file.expires != never) fields.insert("expires_ms", file.expires.time_since_epoch().count());
-  create_file(path, document("A Sealbus key. Whoever reads this file can act under its name.", fields), 0600);
+  create_file(path,
+              document("A Sealbus key. Whoever reads this file can act under its name.", key_fields(file)),
+              0600);
+}
+
+std::string write_token(const KeyFile& token) {
+  return std::string(token_prefix) + to_base64(document("A Sealbus token.", key_fields(token)));
+}
+
+bool looks_like_token(std::string_view text) { return text.starts_with(token_prefix); }
+
+KeyFile read_token(std::string_view text) {
+  // Mail and terminals wrap long lines.
+  std::string line(without_bom(text));
+  std::erase_if(line, [](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; });
+  const auto decoded = looks_like_token(line) ? from_base64(line.substr(token_prefix.size())) : std::nullopt;
+  try {
+    if (auto token = Fields("the token", decoded.value_or("")).key_file(); token.name.ends_with(token_suffix))
+      return token;
+  } catch (const Error&) {
+    // Its cure is not a key file's.
+  }
+  throw Error(code::invalid_key_file(
+      "The token is empty, cut short or not a token.",
+      fmt::format("Give all that `sealbus token new` printed, from \"{}\" on.", token_prefix)));
 }
 
 BusCard load_bus_card(const fs::path& path) { return Fields(path).card(); }

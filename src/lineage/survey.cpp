@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "lineage/source.hpp"
+#include "state/keyring.hpp"
 
 namespace sealbus::lineage {
 
@@ -71,7 +72,7 @@ void Survey::add_roots_in(const state::TreePtr& tree) {
 
 bool Survey::is_root(const state::Logged& message) const {
   if (terms_.what == fb::Recalled::key) {
-    return message.tree->seal().key == identity::KeyId{terms_.key} &&
+    return state::stems_from(records_.state, message.tree->seal().key, identity::KeyId{terms_.key}) &&
            message.tree->time() >= time_at(terms_.since);
   }
   return std::ranges::any_of(sources_of(records_.state, message),

@@ -76,10 +76,12 @@ void Monitor::log_message(const state::Tree& tree, state::Leaf leaf) {
       fields["tool"] = header.subject();
     if (!header.traceparent().empty()) fields["traceparent"] = header.traceparent();
     log_denial(id, agent, ruling.why, std::move(fields));
-  } else if (header.type() == Type::control && agent == operator_name &&
+  } else if (header.type() == Type::control && core::find_verb(header.subject()).for_operator &&
              core::find_verb(header.subject()).change != nullptr && lifecycle_.allows(agent)) {
-    log_.write(Level::info, "act", fmt::format("{}: the operator did {}", raw(id), header.subject()),
-               {{"id", to_string(id)}, {"verb", header.subject()}});
+    log_.write(Level::info, "act",
+               fmt::format("{}: {} did {}", raw(id), agent == operator_name ? "the operator" : agent,
+                           header.subject()),
+               {{"id", to_string(id)}, {"verb", header.subject()}, {"operator", agent}});
   }
 }
 

@@ -134,6 +134,10 @@ bool mend(State& state, fb::EventUnion& event) {
     case fb::Event::Withdrawn:     return has(views.calls, event.AsWithdrawn()->command);
     case fb::Event::KeyRetired:    return has(views.keys, event.AsKeyRetired()->key);
     case fb::Event::KeyRevoked:    return has(views.keys, event.AsKeyRevoked()->key);
+    case fb::Event::KeyReissued:   return has(views.keys, event.AsKeyReissued()->key);
+    case fb::Event::KeyInformed:   return has(views.keys, event.AsKeyInformed()->key);
+    case fb::Event::KeyAdded:      return event.AsKeyAdded()->issuer == 0 ||
+                                          has(views.keys, event.AsKeyAdded()->issuer);
     case fb::Event::QueueAdvanced: return has(views.queues, event.AsQueueAdvanced()->queue);
     case fb::Event::Settled:       return has(views.queues, event.AsSettled()->queue);
     case fb::Event::Buried:        drop_lost(state, event.AsBuried()->messages);
@@ -150,10 +154,10 @@ bool mend(State& state, fb::EventUnion& event) {
 
     case fb::Event::Refused:       case fb::Event::StreamOpened: case fb::Event::PolicyLoaded:
     case fb::Event::AgentEnrolled: case fb::Event::AgentRemoved: case fb::Event::AgentCleared:
-    case fb::Event::KeyAdded:      case fb::Event::StoreCleared: case fb::Event::QueueOpened:
+    case fb::Event::RotationAsked: case fb::Event::StoreCleared: case fb::Event::QueueOpened:
     case fb::Event::QueueClosed:   case fb::Event::IdsSkipped:   case fb::Event::EpochStarted:
     case fb::Event::CommandsResumed:       case fb::Event::AgentExposed: case fb::Event::StoreExposed:
-    case fb::Event::KeySpent:      return true;
+    case fb::Event::Succeeded:     case fb::Event::KeySpent:     return true;
     default:                       return false;
   }
   // clang-format on

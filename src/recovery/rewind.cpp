@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "base/names.hpp"
 #include "recovery/rebuild.hpp"
 #include "state/epochs.hpp"
+#include "state/keyring.hpp"
 
 namespace sealbus::recovery {
 namespace {
@@ -86,9 +86,13 @@ bool Rewinder::must_repeat(fb::EventUnion& event, bool is_trusted) {
   auto& keys = state_.views.keys;
   switch (event.type) {
     case fb::Event::AgentEnrolled:
-      return is_trusted;
+    case fb::Event::KeyReissued:
+    case fb::Event::KeyInformed:
+    case fb::Event::RotationAsked:
+    case fb::Event::Succeeded:
+      return is_trusted && mend(state_, event);
     case fb::Event::KeyAdded:
-      return is_trusted &&
+      return is_trusted && mend(state_, event) &&
              keys.find(wire::unpack(*event.AsKeyAdded()->certificate).value().key.id()) == nullptr;
     case fb::Event::AgentRemoved:
       return state_.views.agents.find(event.AsAgentRemoved()->agent) != nullptr;
@@ -144,7 +148,8 @@ void Rewinder::assume_exposure(const policy::Policy& policy) {
     const auto name = state::name_at(key, 1);
     const auto* role = policy.role(agent.role);
     const bool may_have_results = role != nullptr && !role->tools.empty();
-    if (name != operator_name) agents.push_back({{}, std::string(name), tags, tags, may_have_results});
+    if (state::kind_of(state_, agent) == fb::KeyKind::agent)
+      agents.push_back({{}, std::string(name), tags, tags, may_have_results});
   });
   for (auto& agent : agents) state_.record(now_, state::event(std::move(agent)));
 

@@ -3,15 +3,12 @@
 #include <algorithm>
 
 #include "state/alerts.hpp"
+#include "state/keyring.hpp"
 #include "state/tallies.hpp"
 #include "wire/runs.hpp"
 
 namespace sealbus::state {
 namespace {
-
-void retire(fb::KeyT& key, Time expires) {
-  if (!identity::has_passed(time_at(key.expires), expires)) key.expires = raw(expires);
-}
 
 class Applier {
  public:
@@ -25,7 +22,7 @@ class Applier {
   void operator()(const fb::AgentRemovedT& event) {
     auto& agent = views_.agents.edit(event.agent);
     agent.role.clear();
-    for (const auto key : agent.keys) retire(views_.keys.edit(key), time_);
+    for (const auto key : agent.keys) retire_key(views_.keys.edit(key), time_);
   }
 
   void operator()(const fb::AgentClearedT& event) {
@@ -38,22 +35,12 @@ class Applier {
     agent.cleared = raw(id_);
   }
 
-  void operator()(const fb::KeyAddedT& event) {
-    const auto certificate = wire::unpack(*event.certificate);
-    const auto& public_key = certificate.value().key;
-    const auto id = static_cast<std::uint64_t>(public_key.id());
-    auto& key = views_.keys.edit(id);
-    key.certificate = std::make_unique<fb::CertificateT>(*event.certificate);
-    key.added = raw(time_);
-    key.expires = event.certificate->expires;
-    views_.curve_keys.edit(curve_key_part(public_key.curve)).id = id;
-    views_.agents.edit(event.certificate->name).keys.push_back(id);
-  }
-
   void operator()(const fb::KeyRetiredT& event) {
-    retire(views_.keys.edit(event.key), time_at(event.expires));
+    retire_key(views_.keys.edit(event.key), time_at(event.expires));
   }
-  void operator()(const fb::KeyRevokedT& event) { views_.keys.edit(event.key).revoked = true; }
+  void operator()(const fb::KeyInformedT& event) {
+    views_.keys.edit(event.key).successions = event.successions;
+  }
   void operator()(const fb::StoreClearedT& event) { views_.stores.erase_all(event.store); }
 
   void operator()(const fb::QueueOpenedT& event) {
@@ -188,9 +175,13 @@ void apply_event(State& state, Id id, Time time, const fb::EventUnion& event) {
     case fb::Event::AgentEnrolled: return apply(*event.AsAgentEnrolled());
     case fb::Event::AgentRemoved:  return apply(*event.AsAgentRemoved());
     case fb::Event::AgentCleared:  return apply(*event.AsAgentCleared());
-    case fb::Event::KeyAdded:      return apply(*event.AsKeyAdded());
+    case fb::Event::KeyAdded:      return add_key(state.views, id, time, *event.AsKeyAdded());
+    case fb::Event::KeyReissued:   return reissue_key(state.views, *event.AsKeyReissued());
+    case fb::Event::KeyInformed:   return apply(*event.AsKeyInformed());
+    case fb::Event::RotationAsked: return ask_rotation(state.views, *event.AsRotationAsked());
+    case fb::Event::Succeeded:     return add_succession(state.views, *event.AsSucceeded());
     case fb::Event::KeyRetired:    return apply(*event.AsKeyRetired());
-    case fb::Event::KeyRevoked:    return apply(*event.AsKeyRevoked());
+    case fb::Event::KeyRevoked:    return revoke_key(state.views, event.AsKeyRevoked()->key);
     case fb::Event::StoreCleared:  return apply(*event.AsStoreCleared());
     case fb::Event::IdsSkipped:    return apply(*event.AsIdsSkipped());
     case fb::Event::EpochStarted:  return apply(*event.AsEpochStarted());

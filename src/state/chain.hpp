@@ -32,6 +32,9 @@ class Chain {
   void backfill(const identity::BusId& bus, const identity::SecretKey& key, Time now,
                 const std::function<void()>& between);
 
+  /// After a rotation of the broker's key.
+  void sign_with(const identity::SecretKey& key) { key_ = key; }
+
   /// For each entry, as soon as it is in the log.
   void extend(Id id, std::string_view entry, Time now);
   /// Signs all that has been logged, unless that is done.

@@ -45,6 +45,7 @@ enum class View : char {
   inbox = 'I',         // agent, Handed entry
   keys = 'k',          // key id
   curve_keys = 'K',    // CURVE public key
+  successions = 'U',   //
   members = 'm',       // session, agent
   sessions = 'n',      // id
   open_calls = 'o',    // id

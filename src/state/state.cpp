@@ -97,7 +97,13 @@ void State::hide_withdrawn_tags() {
 
 bool State::is_revoked(identity::KeyId key) {
   const auto* row = views.keys.find(key);
-  return row != nullptr && row->revoked;
+  return row != nullptr && is_revoked(*row);
+}
+
+bool State::is_revoked(const fb::KeyT& key) {
+  if (key.revoked || key.issuer == 0 || key.certificate->kind != fb::KeyKind::renewal) return key.revoked;
+  const auto* first = views.keys.find(key.issuer);
+  return first == nullptr || key.entry >= first->revoked_from;
 }
 
 }  // namespace sealbus::state

@@ -57,6 +57,8 @@ class State {
 
   /// How much of a message the agent has seen, by sending it or being handed it.
   Access access(std::string_view agent, const Logged& message);
+  /// A renewal is also revoked along with any key that it came from.
+  [[nodiscard]] bool is_revoked(const fb::KeyT& key);
   [[nodiscard]] bool is_revoked(identity::KeyId key);
 
   /// Makes the views leave out the tags that the log has withdrawn, however many rows still hold them.

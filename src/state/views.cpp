@@ -9,6 +9,7 @@ Views::Views(Storage& storage)
       trust(storage, View::trust),
       keys(storage, View::keys),
       curve_keys(storage, View::curve_keys),
+      successions(storage, View::successions),
       policy(storage, View::policy),
       epoch(storage, View::epoch),
       sessions(storage, View::sessions),
@@ -33,6 +34,7 @@ void Views::flush() {
   [](auto&... tables) { (tables.flush(), ...); }(alerts, open_alerts, trust);
   zones.flush();
   epoch.flush();
+  successions.flush();
   [](auto&... tables) { (tables.flush(), ...); }(agents, keys, curve_keys, policy, sessions, members, stores,
                                                  shares, queues, dead_letters, quarantines, containment,
                                                  calls, open_calls, holds, idempotency, pins, declarations);

@@ -22,6 +22,7 @@ struct Views {
   Table<fb::TrustT> trust;
   Table<fb::KeyT> keys;
   Table<fb::PointerT> curve_keys;
+  Table<fb::SuccessionsT> successions;
   Table<fb::PointerT> policy;
   Table<fb::EpochT> epoch;
   Table<fb::SessionT> sessions;

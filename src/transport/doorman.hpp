@@ -18,6 +18,7 @@ class Doorman {
   Doorman(zmq::context_t& context, Listener::Admit admit);
 
   [[nodiscard]] int descriptor() const { return descriptor_; }
+  [[nodiscard]] const Listener::Admit& admission() const { return admit_; }
   [[nodiscard]] bool has_queue() const { return !queues_.empty(); }
   void serve(Roster& roster);
 

@@ -161,7 +161,7 @@ void Listener::Sockets::send(std::uint32_t number, const wire::Buffer& frame, st
 }
 
 Listener::Listener(const identity::SecretKey& key, const std::string& endpoint, Admit admit)
-    : sockets_(std::make_unique<Sockets>(endpoint, std::move(admit))) {
+    : sockets_(std::make_unique<Sockets>(endpoint, std::move(admit))), key_(key.id()) {
   auto& router = sockets_->router;
   const int enforce = 1;
   if (zmq_setsockopt(router.handle(), zap_enforce_domain, &enforce, sizeof enforce) != 0)
@@ -188,6 +188,19 @@ Listener::~Listener() = default;
 void Listener::follow(Rules rules) { sockets_->roster.rules = std::move(rules); }
 
 std::string Listener::endpoint() const { return sockets_->router.get(zmq::sockopt::last_endpoint); }
+
+void Listener::use_key(const identity::SecretKey& key) {
+  if (std::exchange(key_, key.id()) == key.id()) return;
+  const auto bound = endpoint();
+  auto admit = sockets_->doorman.admission();
+  auto rules = sockets_->roster.rules;
+  sockets_->roster.lose_all();
+  auto lost = std::move(sockets_->roster.lost);
+  sockets_.reset();
+  sockets_ = std::move(Listener(key, bound, std::move(admit)).sockets_);
+  sockets_->roster.lost = std::move(lost);
+  follow(std::move(rules));
+}
 
 bool Listener::wait(Duration timeout, int doorbell) {
   auto& doorman = sockets_->doorman;

@@ -53,6 +53,9 @@ class Listener {
   /// With the port filled in, if the system chose it.
   [[nodiscard]] std::string endpoint() const;
 
+  /// Binds again under this key if it has another, which loses every connection. Throws `cannot_listen`.
+  void use_key(const identity::SecretKey& key);
+
   /// Serves handshakes, and waits for frames or for `doorbell`. Call it only once `receive` has come back
   /// empty, or with no timeout.
   bool wait(Duration timeout, int doorbell);
@@ -70,6 +73,7 @@ class Listener {
  private:
   struct Sockets;
   std::unique_ptr<Sockets> sockets_;
+  identity::KeyId key_;
 };
 
 /// Where a client on this machine reaches a broker that listens at `endpoint`.

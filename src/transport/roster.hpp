@@ -66,6 +66,10 @@ class Roster {
   Connection* find(std::uint32_t number);
   /// Closes its socket, if that is still open, and reports it as lost.
   void lose(std::uint32_t number);
+  /// For a socket that is about to close, and they with it.
+  void lose_all() {
+    for (const auto& [number, connection] : connections_) lost.push_back(number);
+  }
 
   /// Looks at some of the sockets, if that is due.
   void patrol(Instant now);

@@ -33,7 +33,15 @@ std::optional<identity::Certificate> unpack(const fb::CertificateT& certificate)
   identity::Signature signature;
   if (!key || certificate.signature.size() != signature.size()) return std::nullopt;
   std::ranges::copy(certificate.signature, signature.begin());
-  return identity::Certificate{certificate.name, *key, time_at(certificate.expires), signature};
+  const auto issuer = certificate.issuer ? unpack(*certificate.issuer) : std::nullopt;
+  if (certificate.kind > fb::KeyKind::MAX || (certificate.issuer && !issuer)) return std::nullopt;
+  return identity::Certificate{certificate.name,
+                               *key,
+                               time_at(certificate.expires),
+                               signature,
+                               static_cast<identity::Certificate::Kind>(certificate.kind),
+                               certificate.grants,
+                               issuer ? std::make_shared<const identity::Certificate>(*issuer) : nullptr};
 }
 
 Offset<flatbuffers::String> pack(Builder& builder, std::string_view text) {
@@ -61,6 +69,9 @@ fb::CertificateT to_native(const identity::Certificate& certificate) {
   native.public_key.assign(key.begin(), key.end());
   native.expires = raw(certificate.expires);
   native.signature.assign(certificate.signature.begin(), certificate.signature.end());
+  native.kind = static_cast<fb::KeyKind>(certificate.kind);
+  native.grants = certificate.grants;
+  if (certificate.issuer) native.issuer = std::make_unique<fb::CertificateT>(to_native(*certificate.issuer));
   return native;
 }
 

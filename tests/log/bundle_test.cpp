@@ -69,7 +69,7 @@ TEST_CASE_FIXTURE(Depot, "not even the operator can put words into a sender's mo
       trace, true, key, wall_clock(),
       [&](const json& arguments) {
         auto answer = bus.ask("evidence", arguments);
-        forge(answer["messages"][0]);
+        if (!answer["messages"].empty()) forge(answer["messages"][0]);
         return answer;
       },
       [&](std::string_view line) { bundle << line; });

@@ -97,8 +97,8 @@ Error error_of(const std::function<void()>& action) {
   throw std::runtime_error("it succeeded");
 }
 
-void eventually(const std::function<bool()>& condition) {
-  const auto deadline = std::chrono::steady_clock::now() + patience;
+void eventually(const std::function<bool()>& condition, Duration within) {
+  const auto deadline = std::chrono::steady_clock::now() + within;
   for (; !condition(); std::this_thread::sleep_for(5ms)) {
     if (std::chrono::steady_clock::now() > deadline) throw std::runtime_error("the condition never held");
   }

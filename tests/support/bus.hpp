@@ -89,7 +89,7 @@ Message take(Subscription& subscription);
 /// The Error that the action throws. Throws something else if it succeeds.
 Error error_of(const std::function<void()>& action);
 /// Polls until the condition holds. Throws if it never does.
-void eventually(const std::function<bool()>& condition);
+void eventually(const std::function<bool()>& condition, Duration within = patience);
 
 }  // namespace sealbus::test
 

@@ -94,7 +94,7 @@ TEST_CASE("leases kept as runs agree with leases kept one by one") {
         state::forget(queue, {{buried.back(), buried.back() + 1}});
       } else if (action == 4 && !buried.empty()) {
         model[buried.back()] = {};
-        state::requeue(queue, Id{buried.back()});
+        state::requeue(queue, {{buried.back(), buried.back() + 1}});
         buried.pop_back();
       } else {
         const fb::SettledT settled{

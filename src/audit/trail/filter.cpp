@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/names.hpp"
+#include "core/keys/grants.hpp"
 #include "lineage/source.hpp"
 #include "policy/resource.hpp"
 
@@ -74,7 +75,8 @@ bool Filter::has_agent(const Occurrence& occurrence) {
   if (occurrence.kind() != RowKind::act) return false;
   const auto& order = *occurrence.message;
   if (const auto command = command_of(archive_.state.log, order)) return !excludes(command->sender());
-  const auto bodies = order.sender() == operator_name ? bodies_of(archive_.state.log, order) : std::nullopt;
+  const auto bodies =
+      core::is_operator(archive_.state, order.sender()) ? bodies_of(archive_.state.log, order) : std::nullopt;
   if (!bodies) return false;
   const auto arguments = nlohmann::json::parse(bodies->payload(order.leaf), nullptr, false);
   return arguments.contains("name") && arguments["name"].is_string() &&

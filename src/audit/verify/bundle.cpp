@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "audit/keys.hpp"
 #include "audit/trace/describe.hpp"
 #include "audit/verify/fields.hpp"
 #include "audit/verify/signers.hpp"
@@ -39,7 +40,10 @@ class LinkedLines {
 class Reader {
  public:
   Reader(const json& head, const identity::BusCard& card)
-      : signers_(card), proven_{card, time_at(head.at("time_ms")), head.at("trace")} {
+      : signers_(card, identity::parse_successions(head.at("successions"))),
+        signer_(certificate_in(head.at("signer"))),
+        proven_{card, time_at(head.at("time_ms")), head.at("trace")} {
+    proven_.exporter = signer_.name;
     if (bytes_in<identity::BusId>(head.at("bus")) != card.id)
       refuse_bundle("it is of another bus than the card");
     for (const auto& node : proven_.trace.at("nodes")) nodes_[id_in(node.at("id"))] = &node;
@@ -71,7 +75,9 @@ class Reader {
   }
 
   Proven finish(const json& last, const LinkedLines& lines) {
-    const auto fault = signers_.fault(operator_name, key_in(last.at("key")), proven_.exported,
+    if (!signers_.may_export(signer_) || !signers_.learn(signer_))
+      refuse_bundle("it is signed by a key that is retired, or is no operator's with the grant trace");
+    const auto fault = signers_.fault(signer_.name, key_in(last.at("key")), proven_.exported,
                                       lines.signed_bytes(signers_.bus()),
                                       bytes_in<identity::Signature>(last.at("signature")));
     if (!fault.empty()) refuse_bundle(fault);
@@ -91,13 +97,7 @@ class Reader {
 
   void check_signature(const json& line, const wire::Seal& seal, const Digest& digest) {
     const Id id = id_in(line.at("id"));
-    if (line.contains("certificate")) {
-      const auto& certificate = line.at("certificate");
-      signers_.learn({seal.sender,
-                      required(identity::PublicKey::parse(certificate.at("public_key").get<std::string>())),
-                      time_at(certificate.at("expires_ms")),
-                      bytes_in<identity::Signature>(certificate.at("signature"))});
-    }
+    if (line.contains("certificate")) signers_.learn(certificate_in(line["certificate"]));
     std::vector<Digest> proof;
     for (const auto& hash : line.at("proof")) proof.push_back(bytes_in<Digest>(hash));
     const auto leaf = state::leaf_of(id);
@@ -148,6 +148,7 @@ class Reader {
   }
 
   Signers signers_;
+  identity::Certificate signer_;
   Proven proven_;
   std::map<Id, const json*> nodes_;
   std::map<Id, Signed> signed_;
@@ -171,7 +172,10 @@ void write_bundle(json trace, bool with_payloads, const identity::KeyFile& key, 
     lines.add(line);
     write(line + '\n');
   };
+  const auto credentials = ask({{"ids", json::array()}, {"signer", to_string(key.key.id())}});
   add({{"bundle", bundle_format},
+       {"signer", credentials.at("signer")},
+       {"successions", credentials.at("successions")},
        {"bus", identity::to_hex(key.bus.id)},
        {"time_ms", raw(now)},
        {"trace", std::move(trace)}});

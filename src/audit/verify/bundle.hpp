@@ -31,6 +31,8 @@ struct Proven {
   /// Edges that the later message's sender signed, and the others.
   std::size_t declared_edges = 0;
   std::size_t inferred_edges = 0;
+  /// The operator who signed the bundle.
+  std::string exporter;
 };
 
 /// Throws `not_verified` unless every signature holds under the card, and the trace says of each message what

@@ -1,19 +1,11 @@
 #include "audit/json_writer.hpp"
+#include "audit/keys.hpp"
 #include "audit/verify/bundle.hpp"
 
 namespace sealbus::audit {
 namespace {
 
 constexpr std::size_t answer_bytes = 8 * limits::mib;
-
-void write_certificate(JsonWriter& out, const fb::KeyT* key) {
-  if (key == nullptr) return;
-  out.object("certificate", [&] {
-    out.text("public_key", identity::to_hex(key->certificate->public_key));
-    out.number("expires_ms", key->certificate->expires);
-    out.text("signature", identity::to_hex(key->certificate->signature));
-  });
-}
 
 void write_message(JsonWriter& out, state::State& state, const state::Logged& message, bool with_payload) {
   const auto& tree = *message.tree;
@@ -22,7 +14,8 @@ void write_message(JsonWriter& out, state::State& state, const state::Logged& me
   out.number("time_ms", raw(tree.time()));
   out.text("sender", seal.sender);
   out.text("key", to_string(seal.key));
-  write_certificate(out, state.views.keys.find(seal.key));
+  if (const auto* key = state.views.keys.find(seal.key))
+    out.value("certificate", certificate_json(state, *key));
   out.number("stream", raw(seal.stream));
   out.number("first_counter", seal.first_counter);
   out.number("count", seal.count);
@@ -59,6 +52,12 @@ std::string list_evidence(Archive& archive, const Request& request) {
       }
     });
     out.number("done", done);
+    const auto id = request.has("signer") ? identity::parse_key_id(request.text("signer")) : std::nullopt;
+    if (const auto* signer = id ? archive.state.views.keys.find(*id) : nullptr) {
+      const auto* successions = archive.state.views.successions.find();
+      out.value("signer", certificate_json(archive.state, *signer));
+      out.value("successions", successions != nullptr ? successions->texts : std::vector<std::string>());
+    }
   });
   return out.take();
 }

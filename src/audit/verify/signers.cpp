@@ -2,14 +2,26 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "base/names.hpp"
 #include "base/text.hpp"
 
 namespace sealbus::audit {
 
-Signers::Signers(identity::BusCard card) : card_(std::move(card)) {
-  known_[card_.operator_key.id()] = {std::string(operator_name), card_.operator_key};
-  known_[card_.broker_key.id()] = {std::string(broker_name), card_.broker_key};
+Signers::Signers(identity::BusCard card, const std::vector<identity::Succession>& successions)
+    : card_(std::move(card)) {
+  card_.learn(successions);
+  for (const auto& key : card_.operator_keys(identity::Trust::even_retired))
+    known_[key.id()] = {std::string(operator_name), key};
+  for (const auto& key : card_.broker_keys()) known_[key.id()] = {std::string(broker_name), key};
+}
+
+bool Signers::may_export(const identity::Certificate& signer) const {
+  const auto roots = card_.operator_keys();
+  if (signer.name == operator_name) return std::ranges::find(roots, signer.key) != roots.end();
+  return signer.kind == identity::Certificate::Kind::named_operator &&
+         (signer.grants & identity::grant::trace) != 0 && signer.is_from(card_);
 }
 
 bool Signers::learn(const identity::Certificate& certificate) {
@@ -17,9 +29,8 @@ bool Signers::learn(const identity::Certificate& certificate) {
     const auto& had = known->second;
     return had.name == certificate.name && had.key == certificate.key && had.expires == certificate.expires;
   }
-  if (certificate.name == operator_name || certificate.name == broker_name || !certificate.is_from(card_)) {
-    return false;
-  }
+  // What a retired key certified is still history.
+  if (!certificate.is_from(card_, identity::Trust::even_retired)) return false;
   known_[certificate.key.id()] = certificate;
   return true;
 }

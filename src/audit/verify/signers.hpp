@@ -9,9 +9,13 @@ namespace sealbus::audit {
 /// Whose each key is, from the bus's public card alone. Every signer is looked up here, by its key id.
 class Signers {
  public:
-  explicit Signers(identity::BusCard card);
+  /// The successions count as far as they verify from the card.
+  Signers(identity::BusCard card, const std::vector<identity::Succession>& successions);
 
-  /// False, and it is not learnt, unless the operator signed it.
+  /// Whether it is a key of the operator's that is not retired, or a named operator's with the grant `trace`.
+  [[nodiscard]] bool may_export(const identity::Certificate& signer) const;
+
+  /// False, and it is not learnt, unless its chain leads to the operator.
   bool learn(const identity::Certificate& certificate);
 
   /// Why the signature is not that of a key that `name` had at that time. Empty if it is.

@@ -11,6 +11,7 @@
 #include "audit/verify/removals.hpp"
 #include "audit/verify/vetted.hpp"
 #include "base/text.hpp"
+#include "state/keyring.hpp"
 #include "state/zones.hpp"
 #include "store/database.hpp"
 #include "store/format.hpp"
@@ -29,7 +30,7 @@ constexpr std::uint64_t most_unsigned_entries = 4 * state::entries_per_checkpoin
 class Verification {
  public:
   Verification(store::Database& database, const identity::BusCard& card, std::vector<Checkpoint> saved)
-      : database_(database), signers_(card), saved_(std::move(saved)) {}
+      : database_(database), signers_(card, state::successions_of(state_)), saved_(std::move(saved)) {}
 
   Findings run(const Progress& progress) {
     findings_.first_entry = stretch_ = state_.log.horizon.first_entry();
@@ -46,7 +47,7 @@ class Verification {
   void learn_keys() {
     state_.views.keys.scan([&](std::string_view key, const fb::KeyT& row) {
       const identity::KeyId id{raw(state::last_id(key))};
-      const auto certificate = row.certificate ? wire::unpack(*row.certificate) : std::nullopt;
+      const auto certificate = row.certificate ? wire::unpack(state::chain_of(state_, row)) : std::nullopt;
       ++findings_.certificates;
       if (!certificate || certificate->key.id() != id || !signers_.learn(*certificate)) {
         findings_.add(fmt::format("The operator did not certify key {}.", to_string(id)));

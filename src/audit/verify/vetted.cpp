@@ -31,6 +31,7 @@ bool is_sound_row(std::string_view key, std::string_view row) {
     case View::policy:      return is<fb::Pointer>(row);
     case View::remains:     return is<fb::Remains>(row);
     case View::sessions:    return is<fb::Session>(row);
+    case View::successions: return is<fb::Successions>(row);
     case View::stores:      return is<fb::Stored>(row);
     case View::zones:       return has_id && is<fb::Zone>(row);
     default:                return true;

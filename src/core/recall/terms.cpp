@@ -5,6 +5,7 @@
 #include "base/names.hpp"
 #include "base/text.hpp"
 #include "lineage/source.hpp"
+#include "state/keyring.hpp"
 
 namespace sealbus::core {
 namespace {
@@ -57,9 +58,9 @@ fb::RecallOpenedT terms_for_key(state::State& state, const json& arguments) {
     throw Error(
         code::not_found(fmt::format("No key has the id {}.", printable(text)), "See `sealbus key list`."));
   }
-  if (key->certificate->name == operator_name) {
-    refuse("That is the operator's key, which signs no messages for agents.",
-           "If it has leaked, make a new bus.");
+  if (state::kind_of(state, *state.views.agents.find(key->certificate->name)) != fb::KeyKind::agent) {
+    refuse("That is an operator's key or a token, which signs no messages for agents.",
+           "If it has leaked, see docs/operations.md.");
   }
   fb::RecallOpenedT terms{.what = fb::Recalled::key, .key = static_cast<std::uint64_t>(*id)};
   if (!arguments.contains("since_ms")) return terms;

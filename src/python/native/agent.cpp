@@ -4,6 +4,7 @@
 #include "base/codes.hpp"
 #include "python/native/bindings.hpp"
 #include "python/native/reset_relay.hpp"
+#include "sealbus/enrol.hpp"
 
 namespace sealbus::python {
 namespace {
@@ -236,6 +237,12 @@ void bind_agent(py::module_& module) {
   bind_messaging(agent);
   bind_orders(agent);
   module.def("connect", connect);
+  module.def("enrol", [](const std::string& token, const std::string& key_file, const std::string& address,
+                         double patience) {
+    return operation([=, options = ConnectOptions{address, duration_of(patience)}] {
+      return enrol(token, key_file, options);
+    });
+  });
 }
 
 }  // namespace sealbus::python

@@ -2,6 +2,7 @@
 
 from ._async_client import AsyncClient
 from ._client import Client
+from ._enrol import enrol
 from ._errors import Denied, Error, Failed, TimedOut, UsageError
 from ._native import (
     FROM_START,
@@ -53,6 +54,7 @@ __all__ = [
     "ToolOffer",
     "ToolOutcome",
     "UsageError",
+    "enrol",
     "render_for_prompt",
     "tool",
 ]

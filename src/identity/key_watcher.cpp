@@ -1,4 +1,4 @@
-#include "client/key_watcher.hpp"
+#include "identity/key_watcher.hpp"
 
 #include <sys/stat.h>
 
@@ -6,10 +6,12 @@
 
 #include "sealbus/error.hpp"
 
-namespace sealbus::client {
+namespace sealbus::identity {
 
 KeyWatcher::KeyWatcher(const std::filesystem::path& path)
-    : path_(std::filesystem::current_path() / path), stamp_(stamp()), file_(identity::load_key_file(path)) {}
+    : path_(std::filesystem::current_path() / path), stamp_(stamp()), file_(load_key_file(path)) {}
+
+KeyWatcher::KeyWatcher(KeyFile fixed) : stamp_(stamp()), file_(std::move(fixed)) {}
 
 KeyWatcher::Stamp KeyWatcher::stamp() const {
   struct stat status {};
@@ -21,9 +23,10 @@ KeyWatcher::Stamp KeyWatcher::stamp() const {
 bool KeyWatcher::refresh() {
   if (const auto now = stamp(); std::exchange(stamp_, now) == now) return false;
   try {
-    auto fresh = identity::load_key_file(path_);
+    auto fresh = load_key_file(path_);
     const bool is_same_agent = fresh.name == file_.name && fresh.bus.id == file_.bus.id;
-    if (!is_same_agent || (fresh.key.id() == file_.key.id() && fresh.bus.addresses == file_.bus.addresses))
+    if (!is_same_agent || (fresh.key.id() == file_.key.id() && fresh.bus.addresses == file_.bus.addresses &&
+                           fresh.bus.successions == file_.bus.successions))
       return false;
     file_ = std::move(fresh);
     return true;
@@ -32,4 +35,4 @@ bool KeyWatcher::refresh() {
   }
 }
 
-}  // namespace sealbus::client
+}  // namespace sealbus::identity
