@@ -53,6 +53,22 @@ state::Envelope envelope_at(const state::Submission& submission, std::size_t lea
           wire::payload_of(submission.bodies[leaf])};
 }
 
+/// A result takes its caller's share of the disk, or one caller could have an executor shut out for all.
+/// Returns the bytes that callers were charged.
+std::size_t charge_callers(Context& context, const Link& link, const state::Submission& submission) {
+  std::size_t charged = 0;
+  std::set<Id> answered;
+  for (std::size_t leaf = 0; leaf < submission.headers.size(); ++leaf) {
+    const wire::Header header(submission.headers[leaf]);
+    const auto* call =
+        header.type() == Type::tool_result ? call_awaiting(context, link.agent, header) : nullptr;
+    if (call == nullptr || !answered.insert(header.answered()).second) continue;
+    context.disk.charge(call->caller, submission.bodies[leaf].size());
+    charged += submission.bodies[leaf].size();
+  }
+  return charged;
+}
+
 /// A token, or a key that may have lapsed, gets nothing else into the log.
 std::optional<Denial> check_errand(const Link& link, const state::Submission& submission) {
   if (link.errand.empty()) return std::nullopt;
@@ -177,9 +193,9 @@ void Intake::publish(Link& link, const state::Submission& submission) {
 }
 
 state::TreePtr Intake::store(const Link& link, const state::Submission& submission, const state::Rule& rule) {
+  const auto on_request = context_.disk.is_short() ? charge_callers(context_, link, submission) : 0;
   auto tree = context_.publish(submission, rule);
-  const auto bytes = tree->bytes() + submission.bodies.bytes();
-  context_.disk.charge(link.agent, bytes);
+  context_.disk.charge(link.agent, tree->bytes() + submission.bodies.bytes() - on_request);
   denials_.note_stored(link, *tree, submission.headers.bytes() + submission.bodies.bytes());
   return tree;
 }
@@ -188,16 +204,11 @@ bool Intake::deny_again(Link& link, const state::Submission& submission) {
   const auto first = submission.seal.first_counter;
   const auto counted = state::counted_up_to(context_.state.storage, link.stream, first);
   if (!counted || counted->end < first + submission.digests.size()) return false;
-  // The denials themselves were not kept. Most come out the same again, and none may become anything else.
-  const auto rule = rule_for(link);
-  std::vector<state::Ruling> rulings(submission.digests.size());
-  for (std::size_t leaf = 0; leaf < rulings.size(); ++leaf) {
-    rule(envelope_at(submission, leaf, context_.state.log.next()), rulings[leaf]);
-    if (rulings[leaf].verdict == state::Verdict::denied) continue;
-    rulings[leaf].reset();
-    rulings[leaf].deny({counted->code, "The message was denied when it first arrived.",
-                        "Send it as a new message to see why, or whether it passes now."});
-  }
+  // The bytes were not kept, so these may be others. Judging them would answer questions off the record.
+  state::Ruling ruling;
+  ruling.deny({counted->code, "The message was denied when it first arrived.",
+               "Send it as a new message to see why, or whether it passes now."});
+  const std::vector rulings(submission.digests.size(), ruling);
   acknowledge_counted(link, submission, rulings);
   return true;
 }

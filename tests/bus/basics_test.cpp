@@ -5,7 +5,7 @@ using namespace sealbus::test;
 
 namespace {
 
-constexpr std::string_view policy = R"(
+constexpr std::string_view basic_policy = R"(
 [roles.writer]
 publish = ["news.>"]
 tools.echo = {}
@@ -22,7 +22,7 @@ args.text = {}
 }  // namespace
 
 TEST_CASE("a message arrives with all that its sender signed") {
-  Bus bus(policy);
+  Bus bus(basic_policy);
   auto writer = bus.connect("writer");
   auto reader = bus.connect("reader");
   auto news = reader.subscribe("news.*");
@@ -45,7 +45,7 @@ TEST_CASE("a message arrives with all that its sender signed") {
 }
 
 TEST_CASE("pipelined messages arrive once and in order, across a restart") {
-  Bus bus(policy);
+  Bus bus(basic_policy);
   auto writer = bus.connect("writer");
   auto reader = bus.connect("reader");
   auto news = reader.subscribe("news.even");
@@ -68,7 +68,7 @@ TEST_CASE("pipelined messages arrive once and in order, across a restart") {
 }
 
 TEST_CASE("a request gets its reply, and a command its result") {
-  Bus bus(policy);
+  Bus bus(basic_policy);
   auto writer = bus.connect("writer");
   auto reader = bus.connect("reader");
   CHECK_FAILS("no_responders", writer.request("news.ask", "anyone?"));

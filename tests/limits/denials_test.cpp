@@ -61,6 +61,16 @@ TEST_CASE_FIXTURE(Denied, "counted trees keep their counters and stay denied acr
   CHECK(bus.denials("topic_not_granted") == 103);
 }
 
+TEST_CASE_FIXTURE(Denied, "other bytes under a counted counter learn nothing about the policy") {
+  const auto counter = hog.counter;
+  REQUIRE(hog.offer(hog.frame_of({forbidden})).first_id == Id::none);
+  for (const auto& probe :
+       {wire::Draft{.subject = "news.a"}, {.type = Type::system_command, .subject = "shell"}}) {
+    hog.counter = counter;
+    CHECK(hog.offer(hog.frame_of({probe})).codes == Names{"topic_not_granted"});
+  }
+}
+
 TEST_CASE_FIXTURE(Denied, "a denial that adds to its sender's exposure is stored") {
   // Another session's message has the same tags and code, so only its exposure is new.
   auto client = bus.connect("hog");

@@ -46,26 +46,49 @@ struct Disk {
                wire::request(builder, fb::CreateHello(builder, wire::protocol_version, raw(writer.stream))));
   }
 
+  /// Sends one message, and notes in `sent` what it became.
+  std::string send(Writer& writer, const wire::Draft& draft, std::string_view body) {
+    wire::Builder header;
+    wire::BatchBuilder tree(writer.stream, writer.counter);
+    tree.add(wire::write_header(header, draft), "sixteen of salt.", body);
+    wire::Builder builder;
+    const auto seal = tree.seal(writer.key.bus.id, writer.key.name, writer.key.key);
+    sent = {state->log.next(), tree.digests()[0]};
+    auto outcome = ask(writer, wire::request(builder, tree.pack(builder, seal)), tree.digests());
+    if (outcome == "Receipts") {
+      ++writer.counter;
+      core->set_free_disk(free -= body.size() + 2 * limits::kib);
+    }
+    return outcome;
+  }
+
   /// Publishes a mebibyte at a time until it is refused, and returns how many it got in.
   std::size_t flood(Writer& writer, std::size_t most = 100) {
     REQUIRE(hello(writer) == "Welcome");
-    for (std::size_t count = 0; count < most; ++count, ++writer.counter) {
-      wire::Builder header;
-      wire::BatchBuilder tree(writer.stream, writer.counter);
-      tree.add(wire::write_header(header, {.subject = "news.a"}), "sixteen of salt.", payload);
-      wire::Builder builder;
-      const auto seal = tree.seal(writer.key.bus.id, writer.key.name, writer.key.key);
-      const auto outcome = ask(writer, wire::request(builder, tree.pack(builder, seal)), tree.digests());
+    for (std::size_t count = 0; count < most; ++count) {
+      const auto outcome = send(writer, {.subject = "news.a"}, payload);
       if (outcome == "disk_full") return count;
       REQUIRE(outcome == "Receipts");
-      core->set_free_disk(free -= payload.size() + 2 * limits::kib);
     }
     return most;
+  }
+
+  void serve(Writer& writer, const char* tool) {
+    REQUIRE(hello(writer) == "Welcome");
+    wire::Builder subscribe;
+    REQUIRE(ask(writer, wire::request(subscribe, fb::CreateSubscribeDirect(subscribe, 1, nullptr, tool))) ==
+            "Subscribed");
+    wire::Builder flow;
+    core->receive({writer.link, writer.key.key.id()},
+                  *wire::read_request(wire::request(flow, fb::CreateFlow(flow, 1, 100, limits::mib))), {},
+                  wall_clock());
   }
 
   Limited bus{""};
   Writer hog{identity::load_key_file(bus.add("hog")), core::LinkId{1}};
   Writer modest{identity::load_key_file(bus.add("modest", "hog")), core::LinkId{2}};
+  Writer worker{identity::load_key_file(bus.add("worker")), core::LinkId{3}};
+  Ref sent;
   std::string payload = std::string(limits::mib, 'x');
   std::uint64_t free = limits::free_disk_bytes + 16 * limits::mib;
   std::optional<store::Database> database;
@@ -98,4 +121,20 @@ TEST_CASE_FIXTURE(Disk, "an agent that has taken twice what is left is shut out,
   core->set_free_disk(3 * limits::mib);
   CHECK(hello(hog) == "disk_full");
   CHECK(hello(modest) == "Welcome");
+}
+
+TEST_CASE_FIXTURE(Disk, "large results use up their caller's share, not their executor's") {
+  serve(worker, "work");
+  REQUIRE(hello(hog) == "Welcome");
+  std::size_t calls = 0;
+  for (; calls < 14 && send(hog, {.type = Type::system_command, .subject = "work"}, "{}") == "Receipts";
+       ++calls) {
+    const Ref command = sent;
+    core->advance(wall_clock());
+    REQUIRE(send(worker,
+                 {.type = Type::tool_result, .subject = "work", .parents = {&command, 1}, .is_reply = true},
+                 payload) == "Receipts");
+  }
+  CHECK(calls == 8);
+  CHECK(hello(worker) == "Welcome");
 }

@@ -24,8 +24,9 @@ class DiskShares {
   /// Takes a new reading, and saves the shares.
   void set_free(std::uint64_t free, std::uint64_t reserve);
   void charge(std::string_view agent, std::uint64_t bytes) {
-    if (level_ != 0) add(agent, bytes);
+    if (is_short()) add(agent, bytes);
   }
+  [[nodiscard]] bool is_short() const { return level_ != 0; }
   [[nodiscard]] Standing standing(std::string_view agent) const;
   [[nodiscard]] Denial denial(std::string_view agent) const;
 
