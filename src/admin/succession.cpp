@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <thread>
+
 #include "audit/keys.hpp"
 #include "base/files.hpp"
 #include "base/limits.hpp"
@@ -119,6 +121,28 @@ void reissue_page(Operator& root, const identity::BusCard& card, const json& key
   send();
 }
 
+void reissue_all(Operator& root, const identity::BusCard& card, std::optional<Time> leaked,
+                 identity::Trust trust, Reissue& done) {
+  for (auto after = json::object();;) {
+    const auto keys = root.ask("key.certificates", after).at("keys");
+    if (keys.empty()) return;
+    reissue_page(root, card, keys, leaked, trust, done);
+    after["after"] = keys.back().at("certificate").at("name");
+  }
+}
+
+/// The broker takes a moment to notice its new file, and a cluster's leader may have a file of its own.
+void require_broker_holds(Operator& root, identity::KeyId key) {
+  constexpr int looks = 20;
+  for (int look = 0; look < looks; ++look) {
+    if (root.ask("key.status").at("signing_key") == to_string(key)) return;
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  }
+  throw Error(code::still_needed(
+      "The running broker does not have its latest key, so no client could reach it.",
+      "Copy this keys/broker.key to every node, where `serve` can read it, and try again."));
+}
+
 }  // namespace
 
 identity::KeyId rotate_operator_key(Operator& root) {
@@ -161,13 +185,12 @@ Reissue retire_operator_keys(Operator& root, std::optional<Time> leaked, bool fo
     throw Error(code::not_found("The operator has no earlier key to retire.",
                                 "Run `sealbus key rotate operator` first."));
   Reissue done;
-  for (auto after = json::object();;) {
-    const auto keys = root.ask("key.certificates", after).at("keys");
-    if (keys.empty()) break;
-    reissue_page(root, card, keys, leaked, force ? identity::Trust::even_retired : identity::Trust::current,
-                 done);
-    after["after"] = keys.back().at("certificate").at("name");
-  }
+  // Until it is revoked, a thief's named operator or token can add keys that the list did not have.
+  std::size_t revoked = 0;
+  do {
+    revoked = done.revoked.size();
+    reissue_all(root, card, leaked, force ? identity::Trust::even_retired : identity::Trust::current, done);
+  } while (done.revoked.size() > revoked);
   if (!has_earlier) return done;
   ceremony.sign(Succession::Kind::operator_retired, card.operator_keys().front());
   ceremony.announce();
@@ -182,6 +205,7 @@ void retire_broker_keys(Operator& root, bool force) {
   if (ceremony.card().handshake_key() == latest)
     throw Error(code::not_found("The broker has no earlier key to retire.",
                                 "Run `sealbus key rotate broker` first."));
+  require_broker_holds(root, latest.id());
   ceremony.sign(Succession::Kind::broker_retired, latest);
   ceremony.announce(force);
   auto file = ceremony.updated(ceremony.broker_file().load());

@@ -58,7 +58,7 @@ class Broker::Engine {
         leadership_(ground.leadership),
         core_(state_, key_.file(), policy_text, wall_clock()),
         listener_(
-            first_handshake_key(), listen,
+            handshake_key(), listen,
             [this](const identity::Bytes32& curve_key) { return core_.admit(curve_key, wall_clock()); }),
         verifier_(key_.file().bus.id),
         endpoint_(listener_.endpoint()) {
@@ -107,7 +107,7 @@ class Broker::Engine {
   }
 
  private:
-  [[nodiscard]] const identity::SecretKey& first_handshake_key() const {
+  [[nodiscard]] const identity::SecretKey& handshake_key() const {
     if (const auto* key = core_.handshake_key()) return *key;
     throw Error(code::invalid_key_file("keys/broker.key is older than the key that clients expect.",
                                        "Bring the latest broker.key here."));
@@ -122,7 +122,8 @@ class Broker::Engine {
       if (code::no_bus != error.code()) throw;
       spdlog::warn("Ignoring the changed keys/broker.key: {}", error.what());
     }
-    if (const auto* key = core_.handshake_key()) listener_.use_key(*key);
+    // Without the key it must stop: clients would not come back, and no follower would take over.
+    listener_.use_key(handshake_key());
   }
 
   std::vector<Arrival> receive() {

@@ -67,6 +67,30 @@ TEST_CASE_FIXTURE(Nodes, "operators' commands work on a follower, and tell it fr
   CHECK(has_text(leading.cli({"metrics"}).out, "\nsealbus_cluster_leader 1\n"));
 }
 
+TEST_CASE_FIXTURE(Nodes, "the broker's key is rotated from a follower, and retired once the leader has it") {
+  start(2);
+  auto writer = bus.connect("writer");
+  auto& first = leader();
+  auto& second = follower();
+  REQUIRE(second.cli({"operator", "add", "oncall", "--grant", "quarantine"}).status == 0);
+  REQUIRE(second.cli({"key", "rotate", "broker"}).status == 0);
+  const Names retire{"key", "retire", "broker", "--force"};
+  CHECK(has_text(refusal_of(second, retire), "does not have its latest key"));
+  writer.publish("news", "under the old key");
+
+  fs::copy_file(second.directory.key_file("broker"), first.directory.key_file("broker"),
+                fs::copy_options::overwrite_existing);
+  REQUIRE(second.cli(retire).status == 0);
+  writer.publish("news", "under the new key");
+  CHECK(second.cli({"agent", "list", "--as", "oncall"}).status == 0);
+
+  first.stop(SIGTERM);
+  CHECK(&leader() == &second);
+  writer.publish("news", "under the next leader");
+  CHECK(second.cli({"agent", "quarantine", "writer", "--as", "oncall"}).status == 0);
+  CHECK(second.cli({"audit", "verify"}).status == 0);
+}
+
 TEST_CASE_FIXTURE(Nodes, "a broker that takes over enforces the log's policy, not its own file") {
   start(2);
   auto writer = bus.connect("writer");

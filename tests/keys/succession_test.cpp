@@ -1,4 +1,6 @@
+#include <atomic>
 #include <sstream>
+#include <thread>
 
 #include "audit/verify/bundle.hpp"
 #include "identity/key_editor.hpp"
@@ -95,6 +97,31 @@ TEST_CASE_FIXTURE(Successions,
   CHECK_FAILS("key_refused", Client{accomplice});
   CHECK(history().empty());
   check_log(card());
+}
+
+TEST_CASE_FIXTURE(Successions, "a thief's named operator cannot add keys faster than they are revoked") {
+  eventually([&, start = wall_clock()] { return wall_clock() > start; });
+  const Time leaked = wall_clock();
+  admin::Operator accomplice(
+      {elsewhere.path()}, admin::Operator::Needs::data,
+      copy(bus.admin().add_operator("accomplice", identity::grant::keys).file, "stolen"));
+  admin::rotate_operator_key(bus.admin());
+  std::atomic<int> added = 0;
+  std::jthread adding([&](const std::stop_token& stop) {
+    try {
+      for (; !stop.stop_requested(); ++added) {
+        accomplice.add_agent("mole" + std::to_string(added.load()), "writer",
+                             {.public_key = identity::SecretKey::generate().public_key()});
+      }
+    } catch (const Error&) {
+      // It has been revoked.
+    }
+  });
+  eventually([&] { return added >= 3; });
+  admin::retire_operator_keys(bus.admin(), leaked);
+  adding.request_stop();
+  adding.join();
+  for (int mole = 0; mole < added; ++mole) CHECK(state_of("mole" + std::to_string(mole)) == "revoked");
 }
 
 TEST_CASE_FIXTURE(Successions, "the broker's key rotates under running and offline clients") {
