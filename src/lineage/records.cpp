@@ -89,7 +89,7 @@ void Records::note(Id id, const fb::Entry& entry) {
   if (entry.event_as_Handed() != nullptr && std::exchange(has_shares_, false)) shares_.clear();
 }
 
-// A clearing that is not in the index is the entry right after one of the operator's orders.
+// A clearing by version 0.1.0 is not in the index. It is the entry right after one of the operator's orders.
 void Records::read_clearings() {
   if (std::exchange(has_clearings_, true)) return;
   const auto read = [&](Id id) {

@@ -41,7 +41,11 @@ class Applier {
   void operator()(const fb::KeyInformedT& event) {
     views_.keys.edit(event.key).successions = event.successions;
   }
-  void operator()(const fb::StoreClearedT& event) { views_.stores.erase_all(event.store); }
+
+  void operator()(const fb::StoreClearedT& event) {
+    state_.indexes.add_clearing(id_);
+    views_.stores.erase_all(event.store);
+  }
 
   void operator()(const fb::QueueOpenedT& event) {
     views_.queues.edit(id_) = {{},          event.role,   event.group, event.pattern,

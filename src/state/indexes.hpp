@@ -51,7 +51,7 @@ class Indexes {
                    const std::function<bool(Id zone, const fb::ZoneT&)>& visit);
 
   void add_clearing(Id entry);
-  /// The AgentCleared entries from `first` on. Version 0.1.0 did not index its own.
+  /// The AgentCleared and StoreCleared entries from `first` on. Version 0.1.0 did not index its own.
   void clearings_since(Id first, const IdVisitor& visit);
 
   /// The tree that began with this counter.

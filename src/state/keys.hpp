@@ -64,7 +64,7 @@ enum class View : char {
   withdrawn = 'G',     // tag
   recalls = 'x',       // id
   blocklist = 'X',     //
-  clearings = 'Y',     // AgentCleared entry
+  clearings = 'Y',     // AgentCleared or StoreCleared entry
   epoch = 'w',         //
 };
 

@@ -93,7 +93,11 @@ TEST_CASE("going down passes through a store, also for a write that was not the 
   const Id same = read("/shared/drafts/a");
   const Id folder = read("/shared");
   const Id sibling = read("/shared/drafts/ab");
-  office.bus.ask("store.clear", {{"store", "files"}});
+  SUBCASE("cleared by the root operator") { office.bus.ask("store.clear", {{"store", "files"}}); }
+  SUBCASE("cleared by a named one") {
+    Client oncall(office.bus.admin().add_operator("oncall", identity::grant::recall).file);
+    oncall.control("store.clear", R"({"store":"files"})");
+  }
   const Id cleared = read("/shared/drafts/a");
 
   const auto trace = office.down(page);
