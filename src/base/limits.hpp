@@ -94,7 +94,6 @@ inline constexpr std::size_t mcp_values = 4'000'000;
 inline constexpr std::size_t mcp_tools = 1024;
 inline constexpr std::size_t mcp_requests = 64;
 inline constexpr std::size_t mcp_unfinished_calls = 256;
-inline constexpr std::size_t mcp_subscriptions = 32;
 
 // Detection
 inline constexpr std::size_t alert_messages = 8;
