@@ -13,6 +13,7 @@ void check_caught(Promise promise, const Sabotage& sabotage) {
   for (std::uint64_t seed = 1; seed <= 40 && !is_caught; ++seed) {
     const auto breaches = run({.seed = seed, .steps = 500, .sabotage = sabotage}).breaches;
     is_caught = std::ranges::count(breaches, promise, &Breach::promise) > 0;
+    if (is_caught) CHECK(run({.seed = seed, .steps = 500}).breaches.empty());
   }
   CHECK(is_caught);
 }
