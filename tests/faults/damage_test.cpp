@@ -78,7 +78,7 @@ struct Damaged : Office {
       };
       if (std::ranges::none_of(report.losses, covers)) kept.push_back(message.second);
     }
-    bus.start();
+    start_rewound();
     CHECK((history() == kept));
     CHECK(ask("status").at("paused") != "");
     const auto note = bus.connect("reader").publish("notes", "");

@@ -37,8 +37,17 @@ struct Office {
     bus.stop();
     if (loses_data) fs::remove_all(bus.directory().data());
     auto report = recovery::restore(bus.directory(), copy);
-    bus.start();
+    start_rewound();
     return report;
+  }
+  /// The bus's own operator is a running client, whose next request may be told of the new epoch.
+  void start_rewound() {
+    bus.start();
+    try {
+      bus.ask("status");
+    } catch (const Error& error) {
+      REQUIRE(error.code() == "bus_restored");
+    }
   }
   Finished cli(Names words, const Launch& launch = {}) const {
     words.insert(words.begin(), {sealbus_program, "--dir", bus.directory().root});

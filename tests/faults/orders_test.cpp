@@ -252,7 +252,7 @@ TEST_CASE_FIXTURE(Ordered, "salvage keeps the alerts, trust and lifting that fol
   fs::remove_all(database() / "bodies");
 
   REQUIRE(recovery::salvage(bus.directory()));
-  bus.start();
+  start_rewound();
   CHECK(ask("alerts.list") == alerts);
   CHECK(trust() == changes);
   CHECK(ask("recall.show", named).at("state") == "lifted");

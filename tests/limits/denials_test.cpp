@@ -65,7 +65,7 @@ TEST_CASE_FIXTURE(Denied, "other bytes under a counted counter learn nothing abo
   const auto counter = hog.counter;
   REQUIRE(hog.offer(hog.frame_of({forbidden})).first_id == Id::none);
   for (const auto& probe :
-       {wire::Draft{.subject = "news.a"}, {.type = Type::system_command, .subject = "shell"}}) {
+       {wire::Draft{.subject = "news.a"}, {.type = Type::user_request, .subject = "news.a"}}) {
     hog.counter = counter;
     CHECK(hog.offer(hog.frame_of({probe})).codes == Names{"topic_not_granted"});
   }

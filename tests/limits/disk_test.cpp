@@ -30,11 +30,16 @@ struct Disk {
     core->set_free_disk(free);
   }
 
+  void tell(Writer& writer, const wire::Buffer& frame, std::span<const Digest> digests = {}) {
+    const wire::Buffer aligned{std::string(frame.bytes())};
+    core->receive({writer.link, writer.key.key.id()}, *wire::read_request(aligned), digests, wall_clock());
+  }
+
   /// The kind of the answer, or its code if it is a Refusal.
   std::string ask(Writer& writer, const wire::Buffer& frame, std::span<const Digest> digests = {}) {
     core->outbox().clear();
-    core->receive({writer.link, writer.key.key.id()}, *wire::read_request(frame), digests, wall_clock());
-    const auto& answer = *wire::read_response(core->outbox().at(0).frame);
+    tell(writer, frame, digests);
+    const auto& answer = core->outbox().at(0).frame.root<fb::Response>();
     if (const auto* welcome = answer.body_as_Welcome()) writer.stream = Id{welcome->stream()};
     const auto* refusal = answer.body_as_Refusal();
     return refusal != nullptr ? refusal->denial()->code()->str() : EnumNameResponseBody(answer.body_type());
@@ -79,9 +84,7 @@ struct Disk {
     REQUIRE(ask(writer, wire::request(subscribe, fb::CreateSubscribeDirect(subscribe, 1, nullptr, tool))) ==
             "Subscribed");
     wire::Builder flow;
-    core->receive({writer.link, writer.key.key.id()},
-                  *wire::read_request(wire::request(flow, fb::CreateFlow(flow, 1, 100, limits::mib))), {},
-                  wall_clock());
+    tell(writer, wire::request(flow, fb::CreateFlow(flow, 1, 100, limits::mib)));
   }
 
   Limited bus{""};
@@ -127,7 +130,11 @@ TEST_CASE_FIXTURE(Disk, "large results use up their caller's share, not their ex
   serve(worker, "work");
   REQUIRE(hello(hog) == "Welcome");
   std::size_t calls = 0;
-  for (; calls < 14 && send(hog, {.type = Type::system_command, .subject = "work"}, "{}") == "Receipts";
+  for (; calls < 14 && send(hog,
+                            {.type = Type::system_command,
+                            .subject = "work",
+                            .deadline = wall_clock() + std::chrono::hours(1)},
+                            "{}") == "Receipts";
        ++calls) {
     const Ref command = sent;
     core->advance(wall_clock());
