@@ -21,7 +21,7 @@ struct Sighting {
   std::uint32_t count = 0;
 };
 
-/// For a tool: its last call, its slow results in a row, and its usual milliseconds.
+/// For a tool: its last call, a bit for each recent slow result, and its usual milliseconds.
 /// For a topic: when the current window began, its messages since, and the usual number in a window.
 struct Habit {
   std::uint64_t key = 0;

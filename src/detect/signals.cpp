@@ -1,5 +1,6 @@
 #include "detect/signals.hpp"
 
+#include <bit>
 #include <set>
 
 namespace sealbus::detect {
@@ -10,8 +11,9 @@ constexpr std::array<fb::Metric, signal_kinds> metrics = {fb::Metric::slower_cal
                                                           fb::Metric::denial_upstream};
 /// With fewer samples than this, nothing is usual yet.
 constexpr std::uint32_t least_samples = 12;
-/// One slow result is luck, and a few milliseconds more are noise at any ratio.
-constexpr std::uint32_t slow_results_in_a_row = 3;
+/// One slow or quick result is luck, and a few milliseconds more are noise at any ratio.
+constexpr int least_slow_results = 3;
+constexpr std::uint32_t last_five_results = 0b11111;
 constexpr double least_delay_ms = 100;
 constexpr double least_extra_messages = 10;
 /// To an agent that meets new resources more often than this, another is no news.
@@ -73,9 +75,10 @@ std::optional<Sign> time_call(AgentProfile& agent, const Act& act, std::uint64_t
   auto& habit = agent.tools.touch(tool);
   const auto milliseconds = static_cast<double>(std::max(took, Duration::zero()).count());
   const auto sign = sign_of(milliseconds, habit.usual);
-  habit.count = exceeds(habit.usual, milliseconds, act, least_delay_ms) ? habit.count + 1 : 0;
+  const bool is_slow = exceeds(habit.usual, milliseconds, act, least_delay_ms);
+  habit.count = (habit.count << 1U | (is_slow ? 1U : 0U)) & last_five_results;
   learn_warily(habit.usual, milliseconds, act);
-  return habit.count >= slow_results_in_a_row ? std::optional(sign) : std::nullopt;
+  return is_slow && std::popcount(habit.count) >= least_slow_results ? std::optional(sign) : std::nullopt;
 }
 
 std::optional<Sign> use_resource(AgentProfile& agent, const Act& act, std::uint64_t resource) {
