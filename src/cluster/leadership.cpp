@@ -1,9 +1,8 @@
 #include "cluster/leadership.hpp"
 
-#include <ctime>
-
 #include "base/codes.hpp"
 #include "base/limits.hpp"
+#include "base/system_clocks.hpp"
 
 namespace sealbus::cluster {
 namespace {
@@ -13,12 +12,7 @@ constexpr std::size_t settle_bytes = 16 * limits::mib;
 constexpr int renewals_per_lease = 4;
 
 /// Unlike the steady clock, it runs on while the machine is suspended.
-Duration since_boot() {
-  timespec now{};
-  ::clock_gettime(CLOCK_BOOTTIME, &now);
-  return std::chrono::floor<Duration>(std::chrono::seconds(now.tv_sec) +
-                                      std::chrono::nanoseconds(now.tv_nsec));
-}
+Duration since_boot() { return std::chrono::floor<Duration>(read_clock(CLOCK_BOOTTIME)); }
 
 std::int64_t newest_entry(state::Storage& storage) {
   std::int64_t id = 0;

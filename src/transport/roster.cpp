@@ -9,6 +9,7 @@
 
 #include "base/clock.hpp"
 #include "base/codes.hpp"
+#include "base/system_clocks.hpp"
 #include "sealbus/command.hpp"
 
 namespace sealbus::transport {
@@ -17,7 +18,10 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration patrol_interval = 40ms;
-constexpr std::size_t sockets_per_patrol = 256;
+constexpr std::int64_t fewest_sockets_per_patrol = 12;
+constexpr std::int64_t most_sockets_per_patrol = 256;
+/// ZeroMQ takes about this long to read and decrypt 32 KiB.
+constexpr auto work_per_socket = 20us;
 constexpr std::size_t remembered_numbers = 65536;
 /// Time for the last frames to get through: a closed socket's to us, and a refusal to its client.
 constexpr Duration parting_time = 2s;
@@ -206,7 +210,12 @@ void Roster::patrol(Instant now) {
   if (now < next_patrol_) return;
   next_patrol_ = now + patrol_interval;
   follow();
-  for (auto left = std::min(sockets_.size(), sockets_per_patrol); left > 0 && !sockets_.empty(); --left) {
+  // Nothing can pile up unless ZeroMQ's thread works, so an idle broker need hardly look.
+  const auto work = read_clock(CLOCK_PROCESS_CPUTIME_ID) - read_clock(CLOCK_THREAD_CPUTIME_ID);
+  const auto due =
+      std::clamp<std::int64_t>((work - std::exchange(other_threads_work_, work)) / work_per_socket,
+                               fewest_sockets_per_patrol, most_sockets_per_patrol);
+  for (auto left = std::min<std::size_t>(sockets_.size(), due); left > 0 && !sockets_.empty(); --left) {
     const auto next = sockets_.upper_bound(last_inspected_);
     last_inspected_ = (next != sockets_.end() ? next : sockets_.begin())->first;
     inspect(last_inspected_, now);

@@ -114,6 +114,7 @@ class Roster {
   std::deque<std::uint32_t> retired_in_order_;
   TextMap<Party> parties_;
   Instant next_patrol_;
+  std::chrono::nanoseconds other_threads_work_{};
   int last_inspected_ = -1;
 };
 
