@@ -8,4 +8,6 @@ function(sealbus_layer name)
   add_library(sealbus_${name} STATIC ${sources})
   target_link_libraries(sealbus_${name} PUBLIC ${ARGN})
   set_target_properties(sealbus_${name} PROPERTIES UNITY_BUILD ${SEALBUS_UNITY} UNITY_BUILD_BATCH_SIZE 0)
+  # In such a unit, g++ takes every source file for a header.
+  target_compile_options(sealbus_${name} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 endfunction()

@@ -59,7 +59,7 @@ struct TreeBuilder {
       refuse(fmt::format("has more than {} levels or {} values", limits::json_depth, limits::json_values),
              "Send bulky data as one string.");
     }
-    switch (source.type()) {
+    switch (source.type().value()) {
       case ondemand::json_type::object:
         return read_object(source, value, depth);
       case ondemand::json_type::array:

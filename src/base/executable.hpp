@@ -34,7 +34,7 @@ class Executable {
   [[nodiscard]] pid_t spawn(const Streams& streams, const std::vector<std::string>& environment) const;
 
  private:
-  [[nodiscard]] pid_t start(const Streams& streams, char* const* environment) const;
+  [[nodiscard]] pid_t start(const Streams& given, char* const* environment) const;
 
   std::vector<std::string> words_;
   std::string path_;

@@ -110,7 +110,8 @@ std::optional<Time> parse_time(std::string_view text, Time now) {
   if (rest == nullptr) return std::nullopt;
   Duration fraction{};
   if (*rest == '.') {
-    for (int unit = 100; *++rest >= '0' && *rest <= '9'; unit /= 10)
+    ++rest;
+    for (int unit = 100; *rest >= '0' && *rest <= '9'; unit /= 10, ++rest)
       fraction += Duration(unit * (*rest - '0'));
   }
   rest = ::strptime(rest, "%z", &parts);

@@ -44,9 +44,9 @@ Exit back_up(const Invocation& given) {
   }
   const auto policy = given.bus().cluster_policy();
   // An Operator cannot be moved, as make_unique would need.
-  std::unique_ptr<admin::Operator> admin(policy ? nullptr : new auto(given.admin()));
+  const auto admin = [&] { return std::unique_ptr<admin::Operator>(new auto(given.admin())); };
   print_backup(policy ? recovery::back_up(given.bus(), policy->cluster.value(), folder)
-                      : recovery::back_up(given.bus(), std::move(admin), folder),
+                      : recovery::back_up(given.bus(), admin(), folder),
                folder,
                "It has no secrets. To restore it you also need keys/broker.key and keys/operator.key.");
   return Exit::done;

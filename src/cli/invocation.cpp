@@ -78,7 +78,7 @@ broker::BusDirectory Invocation::bus() const {
 
 std::filesystem::path Invocation::key_file(std::string_view option) const {
   if (!has(option)) return {};
-  const auto who = text(option);
+  auto who = text(option);
   if (who.empty()) expected(option, "an agent's name or a key file's path");
   if (who.find('/') != std::string::npos || who.ends_with(".key")) return who;
 

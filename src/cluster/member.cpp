@@ -17,7 +17,7 @@ constexpr Duration time_to_start = std::chrono::seconds(1);
 
 }  // namespace
 
-Member::Member(Seat seat, const std::filesystem::path& directory)
+Member::Member(const Seat& seat, const std::filesystem::path& directory)
     : copy_(directory, seat.bus), log_(seat, 2 * seat.settings.lease) {
   log_.prepare();
 }

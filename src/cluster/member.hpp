@@ -20,7 +20,7 @@ struct Standing {
 class Member {
  public:
   /// Throws if the database cannot be reached or is unsafe, or `directory` has data that is no copy.
-  Member(Seat seat, const std::filesystem::path& directory);
+  Member(const Seat& seat, const std::filesystem::path& directory);
 
   /// Calls `lead` for each term that it wins, which should return only when stopped, and `report` often in
   /// between. It outlasts the database's failures and repairs its copy. What only an operator can mend

@@ -69,6 +69,7 @@ std::vector<Part> cast_of(std::size_t size) {
   const auto fetchers = std::max<std::size_t>(2, (size + 1) / agents_per_document);
   const auto analysts = (size - fetchers) / 3;
   std::vector<Part> cast;
+  cast.reserve(size);
   for (std::size_t n = 0; n < fetchers; ++n) {
     cast.push_back({"fetcher", n, "", "",
                     fmt::format(R"(@browse {{"url": "https://news.example/{0}"}})"

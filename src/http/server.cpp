@@ -113,7 +113,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
     timer_.expires_after(service_.options.idle);
     timer_.async_wait([weak = weak_from_this()](error_code error) {
       const auto self = weak.lock();
-      if (self && self->timer_.expiry() <= asio::steady_timer::clock_type::now()) self->socket_.close(error);
+      if (self && self->timer_.expiry() <= asio::steady_timer::clock_type::now())
+        std::ignore = self->socket_.close(error);
     });
   }
 
@@ -154,7 +155,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
       if (error) return;
       self->response_ = {};
       if (self->keeps_alive_) return self->read();
-      self->socket_.shutdown(Tcp::socket::shutdown_send, error);
+      std::ignore = self->socket_.shutdown(Tcp::socket::shutdown_send, error);
       self->drain();
     });
   }

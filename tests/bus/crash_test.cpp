@@ -26,6 +26,7 @@ TEST_CASE_FIXTURE(News, "after kill -9 every acknowledged message is there, once
     Ref parent = writer.publish("news.root", "", {.source = "https://example.com/"});
     for (; !stop.stop_requested(); ++bursts) {
       std::vector<PendingReceipt> pending;
+      pending.reserve(300);
       for (std::size_t index = 0; index < 300; ++index) {
         pending.push_back(
             writer.publish_async("news.a", std::to_string(sent.size() + index), {.parents = {parent}}));

@@ -78,6 +78,7 @@ struct Tampering : News {
       return fb::CreateBundleDirect(builder, &parcels, &none);
     };
     std::vector<wire::Offset<fb::Certificate>> certificates;
+    certificates.reserve(goods.certificates.size());
     for (const auto& native : goods.certificates) {
       certificates.push_back(fb::CreateCertificate(builder, native.get()));
     }

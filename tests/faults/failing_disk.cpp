@@ -15,7 +15,7 @@ std::mt19937 seeded() {
   return std::mt19937(seed != nullptr ? std::stoul(seed) : 1);
 }
 
-FailingDisk::FailingDisk(std::filesystem::path root) : root_(std::filesystem::canonical(std::move(root))) {
+FailingDisk::FailingDisk(const std::filesystem::path& root) : root_(std::filesystem::canonical(root)) {
   sync_all();
 }
 

@@ -14,7 +14,7 @@ std::mt19937 seeded();
 /// Runs the real program with the files below `root` on the disk of disk/shim.cpp.
 class FailingDisk {
  public:
-  explicit FailingDisk(std::filesystem::path root);
+  explicit FailingDisk(const std::filesystem::path& root);
 
   /// The faults are more of the shim's settings.
   [[nodiscard]] Launch launch(const Names& faults = {}) const;

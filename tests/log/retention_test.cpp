@@ -81,7 +81,7 @@ TEST_CASE_FIXTURE(Ageing,
                   "trimming forgets no exposure, no store's taint, no spent key and no open session") {
   const auto saving = serve("save");
   const auto fetching = serve("fetch");
-  const auto fetch = [&](SendOptions options) {
+  const auto fetch = [&](const SendOptions& options) {
     return writer.call("fetch", R"({"url":"https://example.com/"})", options);
   };
   const auto page = fetch({.idempotency_key = "once"});

@@ -69,7 +69,7 @@ class Client {
  private:
   void dial();
   void transmit(const wire::BatchBuilder& tree);
-  void subscribe(std::size_t feed);
+  void subscribe(std::size_t index);
   void read(const fb::Response& response);
   void resume(Id stream);
   void take_receipts(const fb::Receipts& receipts);

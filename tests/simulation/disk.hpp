@@ -51,8 +51,7 @@ class Disk final : public state::Storage {
   std::vector<Write> take_batch() { return std::exchange(batch_, {}); }
   void sync() { undo_.clear(); }
   void lose_power() {
-    for (auto write = undo_.rbegin(); write != undo_.rend(); ++write) apply(*write);
-    undo_.clear();
+    for (; !undo_.empty(); undo_.pop_back()) apply(undo_.back());
     batch_.clear();
   }
 

@@ -106,7 +106,8 @@ Report run(const Plan& plan) {
     world.mend();
     world.finish();
   } catch (const std::exception& error) {
-    report.breaches.push_back({Promise{}, fmt::format("the run ended with an exception: {}", error.what())});
+    report.breaches.push_back(
+        {Promise::none, fmt::format("the run ended with an exception: {}", error.what())});
   }
   return report;
 }

@@ -46,7 +46,7 @@ void contain(Context& context, const fb::AlertRaisedT& violation, Id alert) {
 
 }  // namespace
 
-Id report_violation(Context& context, fb::AlertRaisedT violation) {
+Id report_violation(Context& context, const fb::AlertRaisedT& violation) {
   const Id alert = raise_alert(context, violation);
   if (!context.policy->detection.enabled) return alert;
   lower_trust(context, violation);

@@ -66,7 +66,8 @@ std::optional<Error> Calls::join(std::string_view tool, const json& arguments) {
 bool Calls::leave(Id command) {
   const std::lock_guard lock(mutex_);
   const auto found = unfinished_.find(command);
-  return found != unfinished_.end() && found->second.waiters > 0 && --found->second.waiters > 0;
+  if (found == unfinished_.end() || found->second.waiters == 0) return false;
+  return --found->second.waiters > 0;
 }
 
 void Calls::forget(Id command) {

@@ -37,7 +37,8 @@ int sync_on_disk(int descriptor, long call) {
   static std::mutex mutex;
   static long count = 0;
   const std::scoped_lock lock(mutex);
-  if (const char* const last = std::getenv("FAULT_DIE_AT"); last != nullptr && ++count == std::atol(last))
+  if (const char* const last = std::getenv("FAULT_DIE_AT");
+      last != nullptr && ++count == std::strtol(last, nullptr, 10))
     std::raise(SIGKILL);
   if (const char* const ending = std::getenv("FAULT_FORGET"); ending == nullptr || !path.ends_with(ending))
     sealbus::test::Ledger(ledger).note_sync(path);
@@ -49,7 +50,7 @@ template <typename Write>
 ssize_t write_on_disk(int descriptor, std::size_t size, Write write) {
   const char* const space = std::getenv("FAULT_SPACE");
   if (space == nullptr || size == 0 || path_of(descriptor).empty()) return write(size);
-  static std::atomic<long> left = std::atol(space);
+  static std::atomic<long> left = std::strtol(space, nullptr, 10);
   const long room = left.fetch_sub(static_cast<long>(size));
   if (room > 0) return write(std::min<std::size_t>(size, room));
   errno = ENOSPC;
@@ -58,6 +59,7 @@ ssize_t write_on_disk(int descriptor, std::size_t size, Write write) {
 
 }  // namespace
 
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved.
 extern "C" {
 
 int fsync(int descriptor) { return sync_on_disk(descriptor, SYS_fsync); }
@@ -68,7 +70,8 @@ int statvfs(const char* path, struct statvfs* status) {
   if (descriptor < 0) return -1;
   const int result = ::fstatvfs(descriptor, status);
   ::close(descriptor);
-  if (const char* const blocks = std::getenv("FAULT_FREE")) status->f_bavail = std::atol(blocks);
+  if (const char* const blocks = std::getenv("FAULT_FREE"))
+    status->f_bavail = std::strtol(blocks, nullptr, 10);
   return result;
 }
 
@@ -83,3 +86,4 @@ ssize_t pwrite(int descriptor, const void* bytes, size_t size, off_t offset) {
   });
 }
 }
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -108,7 +108,7 @@ class Model {
  private:
   // messages.cpp
   void learn_tree(const fb::Published& tree, const fb::Column& bodies);
-  void learn_message(Message message, const fb::Ruling& ruling);
+  void learn_message(Message fresh, const fb::Ruling& ruling);
   void check_taint(const Message& message);
   void check_permission(const Message& message);
   void check_answer(const Message& answer);
@@ -117,7 +117,7 @@ class Model {
   void expose(const std::string& agent, Number session, const Tags& tags);
 
   // commands.cpp
-  Gate judge(const Message& command);
+  Gate judge(const Message& message);
   void admit_command(const Message& command);
   void approve(const fb::Approved& approved);
   void dispatch(const fb::Dispatched& dispatched);

@@ -9,7 +9,8 @@ namespace sealbus::simulation {
 
 /// Numbered as in docs/security.md.
 enum class Promise : std::uint8_t {
-  signed_only = 1,
+  none,
+  signed_only,
   allowed_only,
   taint_grows,
   durable,

@@ -37,12 +37,12 @@ void write_label(const Label& label, bool text, char* payload) {
   }
 }
 
-Label read_label(bool text, const char* payload) {
+Label read_label(bool text, std::string_view payload) {
   std::uint64_t bits = 0;
   if (text) {
     for (auto at = smallest_payload; at-- > 0;) bits = bits << letter_bits | (payload[at] - 'a');
   } else {
-    std::memcpy(&bits, payload, sizeof bits);
+    std::memcpy(&bits, payload.data(), sizeof bits);
   }
   return std::bit_cast<Label>(bits);
 }
@@ -67,7 +67,7 @@ std::string_view Payloads::next(bool is_last) {
 
 void Tally::count(std::string_view payload) {
   if (payload.size() != traffic_.size) fail("A payload has {} bytes, not {}.", payload.size(), traffic_.size);
-  const Label label = read_label(traffic_.text, payload.data());
+  const Label label = read_label(traffic_.text, payload);
   const auto expected = expected_.at(label.publisher)++;
   if (label.sequence != expected) {
     fail("Message {} of publisher {} came in place of message {}.", label.sequence, label.publisher,
