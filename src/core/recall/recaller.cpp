@@ -54,7 +54,7 @@ class Recaller::Tagging final : lineage::Survey::Findings {
 
   /// Only at the end, so that a survey that starts again counts nothing twice.
   void report_breaches() {
-    for (auto& [who, breach] : breaches_) report_violation(context_, std::move(breach));
+    for (const auto& [who, breach] : breaches_) report_violation(context_, breach);
   }
 
  private:

@@ -166,7 +166,7 @@ void Watch::report_objection(const state::Logged& first, std::uint32_t count, co
     raise_alert(context_, std::move(violation));
     return;
   }
-  report_violation(context_, std::move(violation));
+  report_violation(context_, violation);
   detector_->note_denial(act);
 }
 
