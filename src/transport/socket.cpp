@@ -8,6 +8,8 @@
 namespace sealbus::transport {
 
 zmq::context_t make_context() {
+  // The first context sets up libpgm and the last tears it down, which races with a new first. So one stays.
+  [[maybe_unused]] static void* volatile const kept = zmq_ctx_new();
   constexpr int most_sockets = 65535;
   return zmq::context_t(1, most_sockets);
 }
