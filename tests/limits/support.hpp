@@ -30,9 +30,14 @@ struct Limited : Bus {
   /// How many denials of the hog the audit trail knows of, stored or counted.
   std::size_t denials(std::string_view code) {
     std::size_t total = 0;
-    const auto rows = ask("audit.list", {{"limit", 10'000}}).at("rows");
-    for (const auto& row : rows) total += row.value("code", "") == code ? 1 + row.value("unrecorded", 0) : 0;
-    return total;
+    // A page ends early on a slow machine.
+    for (auto request = nlohmann::json::object();;) {
+      const auto page = ask("audit.list", request);
+      for (const auto& row : page.at("rows"))
+        total += row.value("code", "") == code ? 1 + row.value("unrecorded", 0) : 0;
+      if (page.at("next") == page.at("end")) return total;
+      request["from"] = page.at("next");
+    }
   }
 
   Client other = connect("other");

@@ -76,8 +76,8 @@ std::string Process::await_line(std::string_view text) {
       }
     }
     if (found.empty() && ended) {
-      throw std::runtime_error("it ended without saying \"" + std::string(text) + "\": " + content_of(out_) +
-                               content_of(err_));
+      throw std::runtime_error("it ended with status " + std::to_string(*status_) + " without saying \"" +
+                               std::string(text) + "\": " + content_of(out_) + content_of(err_));
     }
     return !found.empty();
   });
